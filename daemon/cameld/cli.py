@@ -1,0 +1,44 @@
+"""What `camelctl` and `camel-lab` have in common."""
+
+import importlib
+import json
+import pkgutil
+from typing import Any
+
+import click
+
+from cameld.errors import UserError
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+class Commands(click.Group):
+    """A group with one module per command, imported on use so that each starts quickly."""
+
+    def __init__(self, *args: Any, package: str, **kwargs: Any) -> None:
+        kwargs["context_settings"] = {"help_option_names": ["-h", "--help"]}
+        super().__init__(*args, **kwargs)
+        self._package = package
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        path = importlib.import_module(self._package).__path__
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(path)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except (UserError, OSError) as error:
+            raise click.ClickException(str(error)) from error

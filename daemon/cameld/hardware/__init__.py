@@ -1,0 +1,1 @@
+"""Discovery, clocks, placement, supplies and the undo journal."""

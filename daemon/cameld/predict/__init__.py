@@ -1,0 +1,1 @@
+"""Feature vectors, ONNX inference and error bounds."""

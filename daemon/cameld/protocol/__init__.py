@@ -1,0 +1,1 @@
+"""Messages, limits and the Python client."""

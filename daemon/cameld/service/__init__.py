@@ -1,0 +1,1 @@
+"""The socket, the config and the systemd wiring."""
