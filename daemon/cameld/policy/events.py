@@ -1,0 +1,131 @@
+"""What goes into the controller, and what comes out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cameld.board import Setting
+from cameld.predict.models import Models
+from cameld.protocol.messages import Decision, Features, Frames, Gesture, Hello, Kind, Page
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """A client said hello, or the models for its user changed. Its pages are kept."""
+
+    client: int
+    hello: Hello
+    models: Models
+
+
+class Received(NamedTuple):
+    client: int
+    message: Page | Gesture | Frames
+
+
+@dataclass(frozen=True, slots=True)
+class Choppy:
+    """The user complained about the last gesture on this page."""
+
+    client: int
+    page: int
+
+
+@dataclass(frozen=True, slots=True)
+class Left:
+    client: int
+
+
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    """The state of the machine, sent whenever any of it changes."""
+
+    enabled: bool = True  # false while paused, off, or about to sleep
+    profiled: bool = False  # the FPS models were fitted on this very board
+    pacer: bool = False  # the input pacer is connected
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """`Controller.deadline_s` has come."""
+
+
+Event = Joined | Received | Choppy | Left | Conditions | Tick
+
+
+class Apply(NamedTuple):
+    """Set the hardware, or give it back if `setting` is None. Only changes are asked for."""
+
+    setting: Setting | None
+    renderers: tuple[tuple[int, int | None], ...]  # each gesturing client, and its renderer's pid
+
+
+class Pace(NamedTuple):
+    """Have the pacer merge touch moves to this rate, or pass them all if it is 0."""
+
+    hz: float
+
+
+class Decide(NamedTuple):
+    """Answer a client. Comes after the `Apply` and `Pace` that it relies on."""
+
+    client: int
+    decision: Decision
+    reason: str
+
+
+class Refuse(NamedTuple):
+    """Answer a client with an error."""
+
+    client: int
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """What a user was looking at and doing: the input of a QoE prediction."""
+
+    kind: Kind
+    speed_px_s: float
+    here: Features
+    coming: Features
+
+
+class Doubt(NamedTuple):
+    """The QoE bound was too wide here, so a rating would help. Sent after a gesture ends."""
+
+    client: int
+    moment: Moment
+
+
+class Rejected(NamedTuple):
+    """The answer to `Choppy`: this frame rate was too low for this user at this moment."""
+
+    client: int
+    moment: Moment
+    fps: float
+
+
+class Observed(NamedTuple):
+    """One `frames` report, with the one setting that was in force for its whole window."""
+
+    client: int
+    kind: Kind
+    features: Features
+    knobs: tuple[float, ...]  # the FPS model's other inputs; see `predict.fps`
+    asked_fps: float  # the event rate
+    predicted_fps: float
+    fps: float
+    ms: float
+    limited: bool  # the setting, not the event rate, decided the frame rate
+
+
+class Spent(NamedTuple):
+    """The models' estimate of a finished gesture's energy, and of that without cameld."""
+
+    client: int
+    joules: float
+    reference_joules: float
+
+
+Action = Apply | Pace | Decide | Refuse | Doubt | Rejected | Observed | Spent
