@@ -1,53 +1,133 @@
-"""The messages of protocol version 1 that steer the controller."""
+"""The messages of protocol version 1, with the range of each field.
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+Clients import this, so it does not import pydantic; `cameld.protocol.parse` enforces the ranges.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, get_args
+
+from cameld.errors import UserError
+from cameld.protocol import limits
 
 VERSION = 1
+
+
+class Strictly:
+    """Has pydantic take a value only in its own type (a bool is no number), within `bounds`."""
+
+    def __init__(self, **bounds: float) -> None:
+        self._bounds = bounds
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Callable[[Any], Any]) -> Any:
+        schema = {**handler(source), "strict": True, **self._bounds}
+        return {**schema, "allow_inf_nan": False} if source is float else schema
+
 
 Kind = Literal["scroll", "fling", "pinch"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Phase = Literal["begin", "update", "end"]
+ModeName = Literal["always", "battery", "low-battery", "off"]
 Features = dict[str, float]
+
+_Flag = Annotated[bool, Strictly()]
+_Id = Annotated[int, Strictly(ge=0, le=2**64 - 1)]
+_Name = Annotated[str, Strictly()]
+_Amount = Annotated[float, Strictly(ge=0, le=1e15)]
+_Viewport = Annotated[dict[_Name, _Amount], Strictly(max_length=limits.VIEWPORT_FEATURES)]
 
 
 @dataclass(frozen=True, slots=True)
 class Hello:
     """Opens a conversation. Sent again, it reports a new display or input rate."""
 
-    version: int
-    client: str = ""
-    refresh_hz: float = 60.0
-    input_hz: float = 60.0
-    can_drop_events: bool = False
-    reports_frames: bool = False
+    version: _Id
+    client: Annotated[str, Strictly(max_length=limits.CLIENT_NAME_CHARS)] = ""
+    refresh_hz: Annotated[float, Strictly(ge=1, le=1000)] = 60.0
+    input_hz: Annotated[float, Strictly(ge=1, le=8000)] = 60.0
+    can_drop_events: _Flag = False
+    reports_frames: _Flag = False
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    page: int
-    features: Features
-    viewports: tuple[Features, ...] = ()  # the page in bands of `viewport_px`, from the top
-    viewport_px: float = 0.0
-    renderer_pid: int | None = None
+    page: _Id
+    features: Annotated[dict[_Name, _Amount], Strictly(max_length=limits.FEATURES)]
+    # The page in bands of `viewport_px`, from the top.
+    viewports: Annotated[
+        tuple[_Viewport, ...], Strictly(max_length=limits.VIEWPORTS, strict=False)  # or a list
+    ] = ()
+    viewport_px: Annotated[float, Strictly(ge=0, le=1e9)] = 0.0
+    renderer_pid: Annotated[int, Strictly(ge=1, le=2**22)] | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Gesture:
-    page: int
-    seq: int
+    page: _Id
+    seq: _Id
     kind: Kind
     phase: Phase
-    speed: float  # CSS px/s
-    scroll_y: float | None = None  # CSS px from the top of the page
-    touch: bool = False  # made on a touchscreen, so the input pacer can thin it
+    speed: Annotated[float, Strictly(ge=0, le=1e6)]  # CSS px/s
+    # CSS px from the top of the page; negative in an overscroll.
+    scroll_y: Annotated[float, Strictly(ge=-1e9, le=1e9)] | None = None
+    touch: _Flag = False  # made on a touchscreen, so the input pacer can thin it
 
 
 @dataclass(frozen=True, slots=True)
 class Frames:
-    page: int
-    fps: float
-    ms: float
+    page: _Id
+    fps: Annotated[float, Strictly(ge=0, le=1000)]
+    ms: Annotated[float, Strictly(gt=0, le=3_600_000)]
+
+
+@dataclass(frozen=True, slots=True)
+class Complaint:
+    """The user found the last gesture on this page choppy."""
+
+    page: _Id
+
+
+@dataclass(frozen=True, slots=True)
+class Ping:
+    """Its `ok` shows that everything sent before it has been answered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """Asks for the daemon's state."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Subscribes to `event` copies of what this user's browsers send."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pacer:
+    """Subscribes to `pace` orders."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    seconds: Annotated[float, Strictly(gt=0, le=366 * 86400)] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    """Ends a pause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    mode: ModeName
+    below_percent: Annotated[int, Strictly(ge=1, le=100)] = 30  # for "low-battery"
+
+
+@dataclass(frozen=True, slots=True)
+class Sleep:
+    """The machine is about to suspend, or has just resumed."""
+
+    asleep: _Flag
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,3 +135,37 @@ class Decision:
     seq: int
     erf: float
     target_fps: float
+
+
+# What a client may send, by `type`.
+REQUESTS: dict[str, type[Any]] = {
+    "hello": Hello,
+    "page": Page,
+    "gesture": Gesture,
+    "frames": Frames,
+    "choppy": Complaint,
+    "ping": Ping,
+    "status": Status,
+    "record": Record,
+    "pacer": Pacer,
+    "pause": Pause,
+    "resume": Resume,
+    "mode": Mode,
+    "sleep": Sleep,
+}
+_TYPE_NAMES = {cls: name for name, cls in REQUESTS.items()}
+
+
+class ProtocolError(UserError):
+    """An `error` message: raised in the daemon to send one, and in a client on receiving one."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def to_map(message: Any) -> dict[str, Any]:
+    """A request as it goes on the wire."""
+    values = {field.name: getattr(message, field.name) for field in fields(message)}
+    given = {name: value for name, value in values.items() if value is not None}
+    return {"type": _TYPE_NAMES[type(message)], **given}
