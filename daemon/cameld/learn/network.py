@@ -84,7 +84,7 @@ def inputs(weights: Weights, examples: Examples) -> Floats:
 
 def _regressor(recipe: Recipe, seed: int) -> Any:
     return MLPRegressor(
-        recipe.hidden,
+        hidden_layer_sizes=recipe.hidden,
         solver="adam",
         alpha=recipe.l2,
         max_iter=max(1, recipe.epochs // len(_COOLING)),

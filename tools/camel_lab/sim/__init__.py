@@ -1,0 +1,1 @@
+"""The board simulator: measured work in, frames and joules out."""

@@ -1,0 +1,68 @@
+"""Everything that the simulator assumes. No figure here was measured on a board."""
+
+from dataclasses import dataclass, replace
+
+from cameld.board import Board, Step
+
+# Each board's fastest core, where one core of the host that profiled the pages (an AMD Zen 5)
+# is 1. Rough ratios of single-thread benchmark scores.
+TOP_SPEED = {
+    "odroid-xu3": 0.09,
+    "odroid-n2": 0.14,
+    "rk3399": 0.14,
+    "rk3588": 0.34,
+    "pixel-2": 0.17,
+    "xiaomi-mi-9": 0.40,
+    "huawei-p9": 0.18,
+}
+
+# The host composites in software. On a board this share of that thread's work stays on a CPU
+# (Viz and the driver), and the GPU does the rest, this many times faster than the fastest core.
+GPU_THREAD_CPU_SHARE = 0.3
+GPU_SPEEDUP = 4.0
+
+# Where no coefficient is published, a busy GPU draws this at its top clock, and follows f·V².
+GPU_TOP_MW = 1500.0
+GPU_LOWEST_VOLTAGE = 0.75  # of the top one, where voltages are not published either
+
+# Where no idle power is published, a domain idles at this share of one busy core at that clock.
+CLUSTER_IDLE_SHARE = 0.10
+GPU_IDLE_SHARE = 0.03
+
+# The Kirin 955's coefficients overstate power. Reported figures for one core at its top clock
+# set the scale (little, big), and the coefficients give only the shape.
+TOP_CORE_MW = {"huawei-p9": (200.0, 1100.0)}
+
+MIGRATION_S = 0.0003  # lost to cold caches by a thread that changes cluster
+FRAME_SLACK_S = 1 / 60  # a stage this far behind holds the next frame back
+RASTER_SLACK_S = 0.25  # tiles are painted ahead, so raster may fall this far behind
+
+# The daemon's own work in host CPU seconds, rounded up from `camel-lab bench`.
+PAGE_MESSAGE_S = 500e-6
+OTHER_MESSAGE_S = 60e-6
+
+
+@dataclass(frozen=True)
+class Error:
+    """Factors by which the simulated board differs from the description that cameld is given."""
+
+    cpu_speed: float = 1.0
+    gpu_speed: float = 1.0
+    gpu_power: float = 1.0
+    idle_power: float = 1.0
+
+    def __call__(self, board: Board) -> Board:
+        def scaled(steps: tuple[Step, ...], speed: float, power: float) -> tuple[Step, ...]:
+            return tuple(
+                Step(s.khz, s.speed * speed, s.active_mw * power, s.idle_mw * self.idle_power)
+                for s in steps
+            )
+
+        return replace(
+            board,
+            clusters=tuple(
+                replace(cluster, steps=scaled(cluster.steps, self.cpu_speed, 1))
+                for cluster in board.clusters
+            ),
+            gpu=scaled(board.gpu, self.gpu_speed, self.gpu_power),
+        )
