@@ -1,0 +1,121 @@
+"""Simulated users: what each really accepts, and how each answers when asked.
+
+They exist to grade the prior and the learner, so they share no code or form with either. The
+prior multiplies a piecewise-linear speed curve by a content factor. These users add terms: a
+saturating rise with speed, a loss to motion blur, a liking for pictures and a wish to read.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from statistics import fmean
+
+import numpy as np
+
+from cameld.protocol.messages import KINDS, Features, Kind
+
+LEAST_FPS = 10.0
+MOST_FPS = 60.0
+WRONG_ANSWERS = 0.1
+
+# The Camel paper's groups (VII-C2): how many users, and the range of their average targets.
+# The paper gives 35 and 49; the outer ends are assumed.
+GROUPS = {"low": (10, 26.0, 35.0), "moderate": (14, 35.0, 49.0), "high": (6, 49.0, 55.0)}
+
+_AVERAGED_SPEEDS_PX_S = (100, 200, 400, 800, 1600, 3200)
+_AVERAGED_VIEWS = (
+    {"image_share": 0.0, "text_share": 0.5},
+    {"image_share": 0.2, "text_share": 0.25},
+    {"image_share": 0.6, "text_share": 0.1},
+)
+
+
+@dataclass(frozen=True)
+class User:
+    seed: int
+    group: str
+    reach_fps: float  # what speed alone could add to the least rate
+    half_px_s: float  # the speed that adds half of it
+    blur: float  # the share of it that is lost when the page is too fast to follow
+    blur_px_s: float
+    picture_fps: float  # added by a screen full of pictures
+    reading_fps: float  # added by text that is slow enough to read
+    foresight: float  # the weight of the coming viewport
+    kind_fps: Mapping[Kind, float]
+    kind_pace: Mapping[Kind, float]  # how fast each gesture feels, beside its real speed
+
+    def true_fps(self, kind: Kind, speed_px_s: float, here: Features, coming: Features) -> float:
+        """The lowest frame rate that this user accepts."""
+
+        def seen(name: str) -> float:
+            now, soon = here.get(name, 0.0), coming.get(name, 0.0)
+            return now + self.foresight * (soon - now)
+
+        felt_px_s = speed_px_s * self.kind_pace[kind]
+        motion = felt_px_s / (felt_px_s + self.half_px_s)
+        blurred = felt_px_s**2 / (felt_px_s**2 + self.blur_px_s**2)
+        fps = (
+            LEAST_FPS
+            + self.reach_fps * motion * (1 - self.blur * blurred)
+            + self.picture_fps * motion * (1 - math.exp(-3 * seen("image_share")))
+            + self.reading_fps * math.sqrt(seen("text_share")) * math.exp(-felt_px_s / 400)
+            + self.kind_fps[kind]
+        )
+        return min(max(fps, LEAST_FPS), MOST_FPS)
+
+    @property
+    def average_fps(self) -> float:
+        moments = product(KINDS, _AVERAGED_SPEEDS_PX_S, _AVERAGED_VIEWS)
+        return fmean(self.true_fps(kind, speed, view, view) for kind, speed, view in moments)
+
+
+class Answerer:
+    """A user being asked whether a frame rate is acceptable. A tenth of the answers are wrong."""
+
+    def __init__(self, user: User) -> None:
+        self._user = user
+        self._random = np.random.default_rng(user.seed)
+
+    def accepts(
+        self, fps: float, kind: Kind, speed_px_s: float, here: Features, coming: Features
+    ) -> bool:
+        truth = fps >= self._user.true_fps(kind, speed_px_s, here, coming)
+        return truth != (self._random.random() < WRONG_ANSWERS)
+
+
+def population(seed: int = 0) -> list[User]:
+    """Thirty users. Seed 0 is the one reported on: tune only on others."""
+    random = np.random.default_rng(seed)
+    return [
+        _with_average(_draw(random, group), random.uniform(least_fps, most_fps))
+        for group, (count, least_fps, most_fps) in GROUPS.items()
+        for _ in range(count)
+    ]
+
+
+def _draw(random: np.random.Generator, group: str) -> User:
+    return User(
+        seed=int(random.integers(2**32)),
+        group=group,
+        reach_fps=0.0,
+        half_px_s=70 * random.lognormal(sigma=0.5),
+        blur=random.uniform(0.0, 0.5),
+        blur_px_s=1200 * random.lognormal(sigma=0.4),
+        picture_fps=random.uniform(2.0, 16.0),
+        reading_fps=random.uniform(0.0, 6.0),
+        foresight=random.uniform(0.1, 0.6),
+        kind_fps={kind: random.normal(scale=2.5) for kind in KINDS},
+        kind_pace={kind: random.lognormal(sigma=0.3) for kind in KINDS},
+    )
+
+
+def _with_average(user: User, average_fps: float) -> User:
+    low_fps, high_fps = 0.0, 200.0
+    while high_fps - low_fps > 0.01:
+        user = replace(user, reach_fps=(low_fps + high_fps) / 2)
+        if user.average_fps < average_fps:
+            low_fps = user.reach_fps
+        else:
+            high_fps = user.reach_fps
+    return user
