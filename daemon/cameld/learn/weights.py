@@ -105,7 +105,9 @@ class Weights:
         x = add("Gemm", scaled("knobs", "knob"), "matrix0", page)
         for index in range(1, len(self.layers)):
             x = add("Gemm", add("Relu", x), f"matrix{index}", f"bias{index}")
-        return [*nodes, helper.make_node("Sub", [add("Exp", x), "one"], ["y"])]
+        add("Sub", add("Exp", x), "one")
+        nodes[-1].output[0] = "y"
+        return nodes
 
 
 def _port(name: str, rows: str, columns: int) -> onnx.ValueInfoProto:

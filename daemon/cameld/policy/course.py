@@ -1,0 +1,187 @@
+"""One gesture in progress: its speed, and the event rate and rung that it needs."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from cameld.policy import feedback
+from cameld.policy.client import Client, Visit
+from cameld.policy.events import Conditions, Observed
+from cameld.policy.plan import Ladder, cheapest
+from cameld.policy.tuning import Tuning
+from cameld.predict.fps import knobs
+from cameld.predict.qoe import Moment
+from cameld.protocol.messages import Decision, Frames, Gesture
+
+_SPEED_WINDOW_S = 0.05
+_DWELL_S = 0.25  # nothing comes down sooner than this after its last change
+_RATE_STEP = 0.95  # nor does the event rate by less than this
+_MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
+_WRITE_MJ = 0.05  # assumed: writing the limits
+_GOVERNOR_MARGIN = 1.25  # schedutil's, for the estimate of what it would have spent
+
+
+class Course:
+    """Rises at once, and comes down only after a dwell and when that pays for the change."""
+
+    def __init__(
+        self, client: Client, visit: Visit, ladder: Ladder, first: Gesture, now_s: float
+    ) -> None:
+        self.visit = visit
+        self.kind = first.kind
+        self.touch = first.touch
+        self.seq = first.seq
+        self.heard_s = now_s
+        self.rate_hz = 0.0
+        self.paced = False  # the pacer, not the client, is dropping events
+        self.rung: int | None = None  # None: the hardware is not ours to limit
+        self.reason = ""
+        self.doubt: Moment | None = None
+        self.mj = self.reference_mj = 0.0
+        self._client = client
+        self._ladder = ladder
+        self._samples: deque[tuple[float, float]] = deque(maxlen=64)
+        self._speed_px_s = 0.0
+        self._direction = 1
+        self._view = (0, 0)
+        self._peak = (0.0, self._view, client.hello.refresh_hz)
+        self._cluster = 0  # idle threads wake on the slowest
+        self._rate_since_s = self._rung_since_s = self._metered_s = now_s
+        self._least_rung = 0
+        self._least_asked_fps = float("inf")  # since the last report
+
+    def follow(self, gesture: Gesture, now_s: float) -> None:
+        self.seq, self.heard_s = gesture.seq, now_s
+        samples = self._samples
+        samples.append((now_s, gesture.speed))
+        while now_s - samples[0][0] > _SPEED_WINDOW_S:
+            samples.popleft()
+        self._speed_px_s = sum([speed for _, speed in samples]) / len(samples)
+        visit = self.visit
+        if gesture.scroll_y is not None and gesture.scroll_y != visit.scroll_y:
+            self._direction = 1 if gesture.scroll_y > visit.scroll_y else -1
+            visit.scroll_y = gesture.scroll_y
+        self._view = visit.plan.view(visit.scroll_y, self._speed_px_s, self._direction)
+
+    def steer(self, conditions: Conditions, tuning: Tuning, now_s: float) -> None:
+        hello = self._client.hello
+        self.paced = False
+        if not conditions.enabled:
+            self.rate_hz, self.rung, self.reason = hello.refresh_hz, None, "cameld is standing by"
+            return
+        if hello.can_drop_events:
+            self._steer_rate(tuning, now_s)
+        elif conditions.pacer and self.touch and self.kind != "fling":
+            self._steer_rate(tuning, now_s)
+            self.paced = self.rate_hz < hello.refresh_hz
+        else:
+            self.rate_hz, self.reason = hello.refresh_hz, "nothing can drop events"
+        asked_fps = self._asked_fps()
+        # Browsers draw no frame for less than a pixel, so a resting finger misses nothing.
+        self._least_asked_fps = min(self._least_asked_fps, asked_fps, self._speed_px_s)
+        if self._speed_px_s >= self._peak[0]:
+            self._peak = self._speed_px_s, self._view, self.rate_hz
+        if not self._ladder.rungs:
+            self.reason += "; no clocks to set"
+        elif hello.reports_frames or conditions.profiled:
+            self._steer_rung(asked_fps * (1 + tuning.headroom), now_s)
+        else:
+            self.rung = None
+            self.reason += "; clocks left alone, as their effect cannot be checked"
+
+    def report(self, client: int, frames: Frames, now_s: float) -> Observed | None:
+        """Learn from presented frames. Returns a sample if one setting covered the window."""
+        self.heard_s = now_s
+        asked_fps = self._least_asked_fps
+        self._least_asked_fps = float("inf")
+        if self.rung is None:
+            return None
+        window_s = frames.ms / 1000
+        predicted_fps = self._capacities()[self.rung]
+        trust = self.visit.trust[self.kind]
+        if missed := feedback.missed(asked_fps, frames.fps, window_s):
+            trust.fall(frames.fps / predicted_fps)
+            self._least_rung = min(self.rung + 1, self._ladder.top)
+        else:
+            trust.ease(window_s)
+            self._least_rung = 0
+        steady_s = now_s - max(self._rate_since_s, self._rung_since_s)
+        if steady_s < 0.9 * window_s or asked_fps < self._asked_fps():
+            return None
+        setting = self._ladder.rungs[self.rung].setting
+        return Observed(
+            client,
+            self.kind,
+            self.visit.plan.page.features,
+            knobs(self._ladder.board, setting, self._speed_px_s, self._cluster),
+            asked_fps,
+            min(predicted_fps, asked_fps),
+            frames.fps,
+            frames.ms,
+            missed,
+        )
+
+    def meter(self, now_s: float) -> None:
+        """Add the estimated energy since the last call, with cameld and without."""
+        seconds, self._metered_s = now_s - self._metered_s, now_s
+        if self._ladder.rungs and seconds > 0:
+            self.mj += seconds * self._power_mw(self._asked_fps())
+            self.reference_mj += seconds * self._power_mw(self._full_fps())
+
+    def decision(self) -> Decision:
+        hello = self._client.hello
+        dropping = hello.can_drop_events and self.rate_hz < hello.refresh_hz
+        erf = max(hello.input_hz / self.rate_hz, 1.0) if dropping else 1.0
+        return Decision(self.seq, erf, self.rate_hz)
+
+    def fastest(self) -> tuple[Moment, float]:
+        """The gesture at its fastest, which is what a user judges, and its frame rate there."""
+        speed_px_s, view, rate_hz = self._peak
+        return self.visit.plan.moment(self.kind, view, speed_px_s), rate_hz
+
+    def _steer_rate(self, tuning: Tuning, now_s: float) -> None:
+        client = self._client
+        least_fps, doubtful = self.visit.plan.target(self.kind, self._view, self._speed_px_s)
+        if doubtful and self.doubt is None:
+            self.doubt = self.visit.plan.moment(self.kind, self._view, self._speed_px_s)
+        wanted_hz = max(least_fps * (1 + tuning.margin) * client.boost, 1.0)
+        settled = now_s - self._rate_since_s >= _DWELL_S
+        if wanted_hz < self.rate_hz and not (settled and wanted_hz < self.rate_hz * _RATE_STEP):
+            wanted_hz = self.rate_hz
+        if (rate_hz := min(wanted_hz, client.hello.refresh_hz)) != self.rate_hz:
+            self.rate_hz, self._rate_since_s = rate_hz, now_s
+        self.reason = "the high end of a doubtful target" if doubtful else "the predicted target"
+
+    def _steer_rung(self, needed_fps: float, now_s: float) -> None:
+        share = self.visit.trust[self.kind].share
+        rung = max(cheapest(self._capacities(), needed_fps / share), self._least_rung)
+        if share < 1 or self._least_rung:
+            self.reason += "; clocks raised after missed frames"
+        if self.rung is None or rung > self.rung or self._worth_descending(self.rung, rung, now_s):
+            if self.rung is not None:
+                self._cluster = self._ladder.rungs[self.rung].setting.renderer_cluster or 0
+            self.rung, self._rung_since_s = rung, now_s
+
+    def _worth_descending(self, old: int, new: int, now_s: float) -> bool:
+        if new == old or now_s - self._rung_since_s < _DWELL_S:
+            return False
+        high, low = self._ladder.rungs[old], self._ladder.rungs[new]
+        moves = low.setting.renderer_cluster != high.setting.renderer_cluster
+        return (high.power_mw() - low.power_mw()) * _DWELL_S > _WRITE_MJ + moves * _MOVE_MJ
+
+    def _power_mw(self, fps: float) -> float:
+        capacities = self._capacities()
+        share = self.visit.trust[self.kind].share
+        index = cheapest(capacities, fps * _GOVERNOR_MARGIN / share)
+        rung = self._ladder.rungs[index]
+        return rung.power_mw(rung.typical_fps * min(fps / share / capacities[index], 1))
+
+    def _capacities(self) -> Sequence[float]:
+        return self.visit.plan.capacities(self.kind, self._speed_px_s, self._cluster)
+
+    def _full_fps(self) -> float:
+        hello = self._client.hello
+        # A fling animates by itself; a finger brings at most one frame per input event.
+        return hello.refresh_hz if self.kind == "fling" else min(hello.refresh_hz, hello.input_hz)
+
+    def _asked_fps(self) -> float:
+        return min(self.rate_hz, self._full_fps())

@@ -1,0 +1,108 @@
+"""The models' answers for one page, worked out before the user touches it.
+
+A gesture then costs two table look-ups, and no model runs while the finger is waiting.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from cameld.board import Board
+from cameld.policy.frontier import Rung
+from cameld.predict.fps import knobs
+from cameld.predict.models import Models
+from cameld.predict.network import Floats
+from cameld.predict.qoe import Moment
+from cameld.protocol.messages import KINDS, Features, Kind, Page
+
+_SLOWEST_PX_S = 12.5
+_SPEEDS_PX_S = _SLOWEST_PX_S * 2 ** (np.arange(20, dtype=np.float32) / 2)  # half octaves, to 9,000
+_LAST = len(_SPEEDS_PX_S) - 1
+_LOOK_AHEAD_S = 0.25
+
+View = tuple[int, int]  # the viewport on screen, and the one that is coming
+
+
+class Ladder:
+    """A board's frontier, with the FPS model's inputs for every rung at every tabled speed."""
+
+    def __init__(self, board: Board, rungs: Sequence[Rung]) -> None:
+        self.board = board
+        self.rungs = rungs
+        self.top = len(rungs) - 1
+        self.rows = lru_cache(maxsize=None)(self._rows)
+
+    def _rows(self, cluster_now: int) -> Floats:
+        rows = [knobs(self.board, rung.setting, 0, cluster_now) for rung in self.rungs]
+        table = np.tile(np.array(rows, dtype=np.float32), (len(_SPEEDS_PX_S), 1))
+        table[:, 0] = np.log1p(_SPEEDS_PX_S).repeat(len(rows))
+        return table
+
+
+class Plan:
+    def __init__(self, page: Page, models: Models, ladder: Ladder) -> None:
+        self.page = page
+        self.models = models
+        self._ladder = ladder
+        self._targets: dict[tuple[Kind, View], tuple[list[float], list[bool]]] = {}
+        self._capacities: dict[tuple[Kind, int], Sequence[float]] = {}
+
+    def prepare(self, *, targets: bool, capacities: bool) -> None:
+        """Fill in what a first gesture would need. Anything else is filled in on first use."""
+        for kind in KINDS:
+            if targets:
+                self.target(kind, self.view(0, 0, 1), 0)
+            if capacities:
+                self.capacities(kind, 0, 0)
+
+    def view(self, scroll_y: float, speed_px_s: float, direction: int) -> View:
+        last, height = len(self.page.viewports) - 1, self.page.viewport_px
+        if last < 1 or height < 1:
+            return 0, 0
+        here = min(max(round(scroll_y / height), 0), last)
+        coming = here + direction * (1 + int(speed_px_s * _LOOK_AHEAD_S / height))
+        return here, min(max(coming, 0), last)
+
+    def moment(self, kind: Kind, view: View, speed_px_s: float) -> Moment:
+        return Moment(kind, speed_px_s, *self._features(view))
+
+    def target(self, kind: Kind, view: View, speed_px_s: float) -> tuple[float, bool]:
+        """The lowest frame rate that the user accepts, and whether the model is in doubt."""
+        if (table := self._targets.get((kind, view))) is None:
+            if len(self._targets) > 64:
+                self._targets.clear()  # a long page has thousands of views, and few come back
+            found, doubts = self.models.qoe[kind].targets(*self._features(view), _SPEEDS_PX_S)
+            table = self._targets[kind, view] = found.tolist(), doubts.tolist()
+        fps, doubtful = table
+        position = _position(speed_px_s)
+        low = min(int(position), _LAST - 1)
+        return fps[low] + (fps[low + 1] - fps[low]) * (position - low), doubtful[round(position)]
+
+    def capacities(self, kind: Kind, speed_px_s: float, cluster_now: int) -> Sequence[float]:
+        """For each rung, the highest frame rate that it or a cheaper one is predicted to hold."""
+        count = len(self._ladder.rungs)
+        if (table := self._capacities.get((kind, cluster_now))) is None:
+            rows = self._ladder.rows(cluster_now)
+            found = self.models.fps[kind].capacity(self.page.features, rows).reshape(-1, count)
+            rising = np.maximum.accumulate(np.fmax(found, 1), axis=1)
+            table = self._capacities[kind, cluster_now] = rising.ravel().data
+        start = round(_position(speed_px_s)) * count
+        return table[start : start + count]
+
+    def _features(self, view: View) -> tuple[Features, Features]:
+        viewports = self.page.viewports or (self.page.features,)
+        return viewports[view[0]], viewports[view[1]]
+
+
+def cheapest(capacities: Sequence[float], fps: float) -> int:
+    """The search: the first rung that holds `fps`, or else the top one."""
+    return bisect_left(capacities, fps, hi=len(capacities) - 1)
+
+
+def _position(speed_px_s: float) -> float:
+    return (
+        min(2 * math.log2(speed_px_s / _SLOWEST_PX_S), _LAST) if speed_px_s > _SLOWEST_PX_S else 0
+    )
