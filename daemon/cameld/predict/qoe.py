@@ -1,0 +1,95 @@
+"""Predicts the lowest frame rate that a user accepts."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cameld import paths
+from cameld.predict.network import Network
+from cameld.predict.scenes import SHARE_NAMES, shares
+from cameld.predict.taste import SIZE, Belief, Inputs, Reals, bound, inputs
+from cameld.protocol.messages import KINDS, Features, Kind
+from cameld.protocol.ratings import SLOWEST_PX_S, Scene, Taste
+
+DOUBT_WIDTH = 0.2  # of the bound, end to end, as a share of the prediction
+
+
+class QoeModel:
+    """One gesture kind's factory network, and the user's own last layer if there is one."""
+
+    def __init__(self, model: bytes) -> None:
+        self._network = Network(model)
+        self._columns = [SHARE_NAMES.index(name) for name in self._network.names]
+        self._kind = KINDS.index(self._network.manifest["kind"])
+        self._personal: tuple[Taste, Belief, float] | None = None
+        self.version: str = self._network.manifest["version"]
+
+    def personalised(self, taste: Taste, label: str, doubt_width: float = DOUBT_WIDTH) -> Self:
+        """A model for one user, which shares this one's network."""
+        model = copy.copy(self)
+        model._personal = taste, Belief.of(taste), doubt_width
+        model.version = f"{self.version}+{label}"
+        return model
+
+    def targets(
+        self, here: Features, coming: Features, speeds_px_s: NDArray[Any]
+    ) -> tuple[Reals, NDArray[np.bool_]]:
+        """For each speed, the rate to aim for before any margin, and whether to ask about it."""
+        seen = np.array([shares(here) + shares(coming)])
+        typical_fps, cautious_fps = self._run(seen, speeds_px_s)
+        no_doubts = np.zeros(len(speeds_px_s), dtype=bool)
+        if self._personal is None:
+            return cautious_fps, no_doubts
+
+        taste, belief, doubt_width = self._personal
+        x = self._inputs(seen.repeat(len(speeds_px_s), axis=0), speeds_px_s, typical_fps)
+        expected = bound(belief, taste.quantile, x)
+        if not taste.calibrated:
+            # A few answers leave a bound so wide that its high end would save nothing.
+            return np.maximum(cautious_fps, expected.fps), no_doubts
+        doubtful = expected.wider_than(doubt_width)
+        leaning_fps = (expected.fps + expected.high_fps) / 2
+        return np.where(doubtful, expected.high_fps, leaning_fps), doubtful
+
+    def inputs(self, seen: Reals, speeds_px_s: Reals) -> Inputs:
+        """The last layer's inputs, for one row of `Scene.shares` per speed."""
+        return self._inputs(seen, speeds_px_s, self._run(seen, speeds_px_s)[0])
+
+    def _inputs(self, seen: Reals, speeds_px_s: Reals, typical_fps: Reals) -> Inputs:
+        return inputs(np.full(len(seen), self._kind), speeds_px_s, seen, typical_fps)
+
+    def _run(self, seen: Reals, speeds_px_s: Reals) -> Reals:
+        """Two rows: the typical user's rates, and the cautious ones."""
+        vectors = seen[:, self._columns].astype(np.float32)
+        return self._network.run(vectors, speed_knobs(speeds_px_s)).T.astype(np.float64)
+
+
+def speed_knobs(speeds_px_s: Reals) -> NDArray[np.float32]:
+    return np.log(np.maximum(speeds_px_s, SLOWEST_PX_S)).astype(np.float32)[:, None]
+
+
+@cache
+def factory_qoe() -> Mapping[Kind, QoeModel]:
+    return {kind: QoeModel((paths.MODELS / f"qoe-{kind}.onnx").read_bytes()) for kind in KINDS}
+
+
+def personal_qoe(
+    taste: Taste, label: str, doubt_width: float = DOUBT_WIDTH
+) -> Mapping[Kind, QoeModel]:
+    factory = factory_qoe()
+    return {kind: factory[kind].personalised(taste, label, doubt_width) for kind in KINDS}
+
+
+def scene_inputs(scenes: Sequence[Scene]) -> Inputs:
+    """The last layer's inputs for scenes of any kinds."""
+    x = Inputs(np.empty((len(scenes), SIZE)), np.empty(len(scenes)))
+    for kind, model in factory_qoe().items():
+        if rows := [row for row, scene in enumerate(scenes) if scene.kind == kind]:
+            seen = np.array([scenes[row].shares for row in rows])
+            speeds_px_s = np.array([scenes[row].speed_px_s for row in rows])
+            x.basis[rows], x.typical[rows] = model.inputs(seen, speeds_px_s)
+    return x

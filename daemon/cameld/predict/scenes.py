@@ -1,0 +1,39 @@
+"""Boils a moment down to the few numbers that the QoE models take."""
+
+import math
+
+from cameld.protocol.messages import Features, Kind
+from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S, Scene
+
+# The QoE networks' page inputs, in the order of `Scene.shares`.
+SHARE_NAMES = ("here.image_share", "here.text_share", "coming.image_share", "coming.text_share")
+
+_PICTURE_TAGS = ("tag.img", "tag.video", "tag.canvas")
+_GUESSED_COVER = 0.5
+
+
+def shares(features: Features) -> tuple[float, float]:
+    """The parts of a viewport under pictures and under text."""
+    if "image_share" in features or "text_share" in features:
+        image, text = features.get("image_share", 0.0), features.get("text_share", 0.0)
+        return min(image, 1.0), min(text, 1.0)
+    # Tags say nothing of sizes, and CSS backgrounds have none, so the guess leans to pictures,
+    # which need more frames: one picture weighs as much as four paragraphs.
+    pictures = 4 * (1 + sum(features.get(tag, 0.0) for tag in _PICTURE_TAGS))
+    pictorial = 0.25 + 0.75 * pictures / (pictures + features.get("tag.p", 0.0))
+    return _GUESSED_COVER * pictorial, _GUESSED_COVER * (1 - pictorial)
+
+
+def scene_of(kind: Kind, speed_px_s: float, here: Features, coming: Features) -> Scene:
+    """Rounded, so that a stored scene is no fingerprint of a page."""
+    speed_px_s = float(f"{min(max(speed_px_s, SLOWEST_PX_S), FASTEST_PX_S):.2g}")
+    return Scene(kind, speed_px_s, *(round(share, 2) for share in shares(here) + shares(coming)))
+
+
+def alike(one: Scene, other: Scene) -> bool:
+    """Whether a person could hardly tell the two apart."""
+    return (
+        one.kind == other.kind
+        and abs(math.log(one.speed_px_s / other.speed_px_s)) < 0.5
+        and math.dist(one.shares, other.shares) < 0.3
+    )

@@ -1,0 +1,103 @@
+"""The personal last layer of the QoE model, and its conformal bound.
+
+In logarithms, a user's least acceptable frame rate is the factory network's typical rate plus
+`basis(x) · w`. The weights w are Gaussian, so one matrix product gives both the prediction h(x)
+and its difficulty g(x). The basis is part of the stored format: change `Taste.format` with it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cameld.protocol.messages import KINDS
+from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S, Taste
+
+Reals = NDArray[np.float64]
+
+COVERAGE = 0.9
+BETA = 0.01  # keeps the score |y − h| ÷ (g + β) finite where g is small
+AVERAGE_FPS = 40.0
+
+_SPEED_KNOTS = np.linspace(np.log(SLOWEST_PX_S), np.log(FASTEST_PX_S), 6)
+_CONTENT_KNOTS = np.array([(i, t) for i in (0.0, 0.3, 0.6, 0.9) for t in (0.0, 0.3, 0.6)])
+
+# Each block of the basis: its columns, and how far users are assumed to differ along them.
+BLOCKS = {
+    "level": (1, 0.2),
+    "flatness": (1, 0.3),
+    "kind": (3, 0.05),
+    "speed": (len(_SPEED_KNOTS), 0.08),
+    "kind_slope": (3, 0.02),
+    "shares": (4, 0.1),
+    "content": (len(_CONTENT_KNOTS), 0.03),
+    "content_slope": (2, 0.05),
+}
+SIZE = sum(columns for columns, _ in BLOCKS.values())
+
+
+class Inputs(NamedTuple):
+    """Some scenes, one a row, as the last layer sees them."""
+
+    basis: Reals
+    typical: Reals  # the logarithm of the typical user's rate
+
+    def select(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Inputs":
+        return Inputs(self.basis[rows], self.typical[rows])
+
+
+def inputs(
+    kinds: NDArray[np.intp], speeds_px_s: Reals, shares: Reals, typical_fps: Reals
+) -> Inputs:
+    """`kinds` are indices into `KINDS`; `shares` has the columns of `Scene.shares`."""
+    typical = np.log(typical_fps)
+    speed = np.log(speeds_px_s.clip(SLOWEST_PX_S, FASTEST_PX_S))[:, None]
+    slope = speed - np.log(500)
+    kind = np.eye(len(KINDS))[kinds]
+    content = (shares[:, :2] + shares[:, 2:]) / 2
+    blocks = [
+        np.ones_like(speed),
+        typical[:, None] - np.log(AVERAGE_FPS),
+        kind,
+        np.exp(-0.5 * (speed - _SPEED_KNOTS) ** 2),
+        kind * slope,
+        shares - 0.25,
+        np.exp(-0.5 * (((content[:, None] - _CONTENT_KNOTS) / 0.25) ** 2).sum(axis=2)),
+        (content - 0.25) * slope,
+    ]
+    return Inputs(np.hstack(blocks), typical)
+
+
+class Belief(NamedTuple):
+    """The distribution of one user's weights."""
+
+    mean: Reals
+    covariance: Reals
+
+    @classmethod
+    def of(cls, taste: Taste) -> "Belief":
+        """Raises ValueError if the numbers do not fit the basis."""
+        return cls(np.reshape(taste.mean, SIZE), np.reshape(taste.covariance, (SIZE, SIZE)))
+
+    def predict(self, x: Inputs) -> tuple[Reals, Reals]:
+        """h(x) and g(x): the logarithm of the least acceptable rate, and its deviation."""
+        variance = ((x.basis @ self.covariance) * x.basis).sum(axis=1)
+        return x.typical + x.basis @ self.mean, np.sqrt(variance.clip(min=1e-12))
+
+
+class Bound(NamedTuple):
+    """A prediction, and an interval that holds the truth with probability `COVERAGE`."""
+
+    fps: Reals
+    low_fps: Reals
+    high_fps: Reals
+
+    def wider_than(self, share: float) -> NDArray[np.bool_]:
+        return self.high_fps - self.low_fps > share * self.fps
+
+
+def bound(belief: Belief, quantile: float, x: Inputs) -> Bound:
+    h, g = belief.predict(x)
+    reach = quantile * (g + BETA)
+    fps, low_fps, high_fps = np.exp(np.clip([h, h - reach, h + reach], 0, np.log(1000)))
+    return Bound(fps, low_fps, high_fps)

@@ -1,0 +1,61 @@
+"""What is known of a user's eye, as it is sent and stored."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from cameld.protocol.messages import Kind, Strictly
+
+SLOWEST_PX_S = 20.0
+FASTEST_PX_S = 6000.0
+
+_Share = Annotated[float, Strictly(ge=0, le=1)]
+_Weights = tuple[Annotated[float, Strictly(ge=-100, le=100)], ...]
+
+# Why a rating was given: in calibration, to settle a doubt, or unasked, as a complaint.
+Source = Literal["calibration", "doubt", "choppy"]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """All that the QoE models see of a moment. It cannot identify a page."""
+
+    kind: Kind
+    speed_px_s: Annotated[float, Strictly(ge=SLOWEST_PX_S, le=FASTEST_PX_S)]
+    image_here: _Share  # of the viewport's area
+    text_here: _Share
+    image_coming: _Share
+    text_coming: _Share
+
+    @property
+    def shares(self) -> tuple[float, float, float, float]:
+        return self.image_here, self.text_here, self.image_coming, self.text_coming
+
+
+@dataclass(frozen=True, slots=True)
+class Rating:
+    scene: Scene
+    fps: Annotated[float, Strictly(ge=1, le=1000)]
+    acceptable: Annotated[bool, Strictly()]
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class Taste:
+    """How one user differs from the factory's typical user; see `cameld.predict.taste`."""
+
+    format: Literal[1]
+    mean: _Weights
+    covariance: tuple[_Weights, ...]
+    quantile: Annotated[float, Strictly(ge=0, le=1000)]  # of the nonconformity scores
+    calibrated: Annotated[bool, Strictly()]
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """All that is needed to question a user, and to retrain their models."""
+
+    ratings: tuple[tuple[int, Rating], ...]  # each with its id, oldest first
+    doubts: tuple[Scene, ...]
+    taste: Taste | None
+    learned_upto: int  # the id of the last rating that went into `taste`
+    has_news: bool  # some rating came after the last attempt to retrain

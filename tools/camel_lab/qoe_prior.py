@@ -1,0 +1,67 @@
+"""The factory QoE models. No public ratings exist, so these networks learn a stated prior.
+
+Each has two outputs: what a typical user is assumed to accept, from which calibration starts,
+and the cautious rate that a user gets until then. docs/learning.md gives the reasoning.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from cameld.learn.network import Examples, Recipe, fit
+from cameld.predict.qoe import speed_knobs
+from cameld.predict.scenes import SHARE_NAMES
+from cameld.predict.taste import AVERAGE_FPS, Reals
+from cameld.protocol.messages import KINDS, Kind
+from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S
+
+# The frame rate wanted at a scroll speed in px/s, from eBrowser (Xu and others, ICDCS 2018).
+_CURVE = {20: 13, 50: 26, 100: 32, 200: 38, 550: 49, 850: 44, 1400: 31}
+_PEAK_PX_S = 550
+# From the Camel paper: most users want 32 FPS on a page of pictures and 23 on one of text (II-B2),
+# and four in five average 49 FPS or less (VII-C2).
+_PICTURES_OVER_TEXT = 32 / 23
+_DEMANDING_FPS = 49
+# Ours: with the controller's 10% on top, this still leaves frames to save on a 60 Hz display.
+_CEILING_FPS = 53
+
+_RECIPE = Recipe(hidden=(32, 32), features=4, components=4, epochs=120, learning_rate=0.01, l2=1e-5)
+_VIEWS = 2000
+_SPEEDS_PER_VIEW = 6
+
+
+def typical_fps(speeds_px_s: Reals, shares: Reals) -> Reals:
+    """`shares` has a row per speed, in the order of `Scene.shares`."""
+    curve: Reals = np.interp(np.log(speeds_px_s), np.log(list(_CURVE)), list(_CURVE.values()))
+    image, text = shares[:, 0::2], shares[:, 1::2]
+    pictorial = (image + 0.04) / (image + text + 0.06)  # a blank viewport leans to pictures
+    return curve * _PICTURES_OVER_TEXT ** (pictorial.max(axis=1) - 0.5)
+
+
+def cautious_fps(kind: Kind, speeds_px_s: Reals, shares: Reals) -> Reals:
+    # The curve's fall past its peak is its least certain part. Its unit of speed may be off by a
+    # factor of two, so we fall at half the pace; it is about scrolling, so a pinch does not fall.
+    slower_px_s = _PEAK_PX_S if kind == "pinch" else np.maximum(speeds_px_s / 2, _PEAK_PX_S)
+    fps = typical_fps(np.minimum(speeds_px_s, slower_px_s), shares) * _DEMANDING_FPS / AVERAGE_FPS
+    return (fps**-8 + _CEILING_FPS**-8.0) ** (-1 / 8)  # a soft minimum keeps pages in order
+
+
+def train_factory(out_dir: Path, seed: int = 0) -> None:
+    """Write `qoe-KIND.onnx` for each kind."""
+    for kind in KINDS:
+        weights = fit(_examples(kind, np.random.default_rng(seed)), _RECIPE, seed)
+        model = weights.to_onnx(kind=kind, outputs=["typical_fps", "cautious_fps"], basis="assumed")
+        (out_dir / f"qoe-{kind}.onnx").write_bytes(model)
+
+
+def _examples(kind: Kind, random: np.random.Generator) -> Examples:
+    # Real viewports are often bare of one thing or the other, and often like the one before.
+    views = (random.uniform(-0.15, 1.05, (_VIEWS, 4)).clip(0, 1)) ** 2
+    same = random.random(_VIEWS) < 0.3
+    views[same, 2:] = views[same, :2]
+    index = np.repeat(np.arange(_VIEWS), _SPEEDS_PER_VIEW)
+    speeds_px_s = np.exp(random.uniform(np.log(SLOWEST_PX_S), np.log(FASTEST_PX_S), len(index)))
+    shares = views[index]
+    targets = [typical_fps(speeds_px_s, shares), cautious_fps(kind, speeds_px_s, shares)]
+    pages = [dict(zip(SHARE_NAMES, view, strict=True)) for view in views]
+    return Examples(pages, index, speed_knobs(speeds_px_s), np.float32(targets).T)
