@@ -1,0 +1,37 @@
+"""The numbers of linux/input-event-codes.h that touch devices use.
+
+They are here because reading a trace must not need the evdev package, which needs a compiler.
+"""
+
+EV_SYN = 0x00
+EV_KEY = 0x01
+EV_ABS = 0x03
+EV_MSC = 0x04
+
+SYN_REPORT = 0
+SYN_MT_REPORT = 2
+SYN_DROPPED = 3
+
+BTN_LEFT = 0x110
+BTN_TOOL_FINGER = 0x145
+BTN_TOOL_QUINTTAP = 0x148
+BTN_TOUCH = 0x14A
+BTN_TOOL_DOUBLETAP = 0x14D
+BTN_TOOL_TRIPLETAP = 0x14E
+BTN_TOOL_QUADTAP = 0x14F
+
+ABS_X = 0x00
+ABS_Y = 0x01
+ABS_MT_SLOT = 0x2F
+ABS_MT_TOUCH_MAJOR = 0x30
+ABS_MT_POSITION_X = 0x35
+ABS_MT_POSITION_Y = 0x36
+ABS_MT_TOOL_TYPE = 0x37
+ABS_MT_TRACKING_ID = 0x39
+ABS_MT_PRESSURE = 0x3A
+ABS_MT_TOOL_Y = 0x3D
+
+MT_TOOL_PALM = 2
+
+INPUT_PROP_POINTER = 0
+INPUT_PROP_DIRECT = 1

@@ -1,0 +1,56 @@
+"""What a trace is made of, from kernel events up to gestures."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cameld.merge import Touches
+from cameld.protocol.messages import Kind
+
+Event = tuple[float, int, int, int]  # seconds, type, code, value
+Samples = tuple[tuple[float, float], ...]  # seconds from the start, and CSS px/s until the next
+
+
+class Unreadable(Exception):
+    def __init__(self, line_number: int, cause: str) -> None:
+        super().__init__(f"line {line_number}: {cause}")
+
+
+class Axis(NamedTuple):
+    low: int
+    high: int
+    units_per_mm: int  # 0 if unknown
+
+
+@dataclass(slots=True)
+class Device:
+    """One input device: its events, and whatever the recording says about it."""
+
+    name: str = ""
+    android: bool = False
+    axes: dict[int, Axis] = field(default_factory=dict)
+    properties: set[int] = field(default_factory=set)
+    events: list[Event] = field(default_factory=list)
+
+
+class Frame(NamedTuple):
+    t_s: float
+    touches: Touches
+
+
+@dataclass(frozen=True, slots=True)
+class TraceGesture:
+    kind: Kind
+    start_s: float
+    duration_s: float
+    speed: float  # CSS px/s: the mean, or for a fling the speed at launch
+    samples: Samples
+    direction: int  # +1 down the page or zooming in, otherwise -1
+
+    @property
+    def distance_px(self) -> float:
+        return distance_px(self.samples, self.duration_s)
+
+
+def distance_px(samples: Samples, duration_s: float) -> float:
+    ends = [t_s for t_s, _ in samples[1:]] + [duration_s]
+    return sum(speed * (end_s - t_s) for (t_s, speed), end_s in zip(samples, ends, strict=True))
