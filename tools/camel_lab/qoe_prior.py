@@ -18,6 +18,7 @@ from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S
 # The frame rate wanted at a scroll speed in px/s, from eBrowser (Xu and others, ICDCS 2018).
 _CURVE = {20: 13, 50: 26, 100: 32, 200: 38, 550: 49, 850: 44, 1400: 31}
 _PEAK_PX_S = 550
+_CREEP_PX_S = 50  # anything slower is usually a gesture about to speed up
 # From the Camel paper: most users want 32 FPS on a page of pictures and 23 on one of text (II-B2),
 # and four in five average 49 FPS or less (VII-C2).
 _PICTURES_OVER_TEXT = 32 / 23
@@ -39,10 +40,14 @@ def typical_fps(speeds_px_s: Reals, shares: Reals) -> Reals:
 
 
 def cautious_fps(kind: Kind, speeds_px_s: Reals, shares: Reals) -> Reals:
-    # The curve's fall past its peak is its least certain part. Its unit of speed may be off by a
-    # factor of two, so we fall at half the pace; it is about scrolling, so a pinch does not fall.
-    slower_px_s = _PEAK_PX_S if kind == "pinch" else np.maximum(speeds_px_s / 2, _PEAK_PX_S)
-    fps = typical_fps(np.minimum(speeds_px_s, slower_px_s), shares) * _DEMANDING_FPS / AVERAGE_FPS
+    # The fall past the peak is the curve's least certain part: its unit of speed may be off by a
+    # factor of two, and it ends where flings begin. So we fall late, and for a pinch not at all.
+    slower_px_s = _PEAK_PX_S if kind == "pinch" else np.maximum(speeds_px_s / 4, _PEAK_PX_S)
+    fps = (
+        typical_fps(speeds_px_s.clip(_CREEP_PX_S, slower_px_s), shares)
+        * _DEMANDING_FPS
+        / AVERAGE_FPS
+    )
     return (fps**-8 + _CEILING_FPS**-8.0) ** (-1 / 8)  # a soft minimum keeps pages in order
 
 

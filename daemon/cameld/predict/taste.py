@@ -25,12 +25,12 @@ _CONTENT_KNOTS = np.array([(i, t) for i in (0.0, 0.3, 0.6, 0.9) for t in (0.0, 0
 # Each block of the basis: its columns, and how far users are assumed to differ along them.
 BLOCKS = {
     "level": (1, 0.2),
-    "flatness": (1, 0.3),
-    "kind": (3, 0.05),
-    "speed": (len(_SPEED_KNOTS), 0.08),
-    "kind_slope": (3, 0.02),
+    "flatness": (1, 0.6),
+    "kind": (3, 0.07),
+    "speed": (len(_SPEED_KNOTS), 0.11),
+    "kind_slope": (3, 0.03),
     "shares": (4, 0.1),
-    "content": (len(_CONTENT_KNOTS), 0.03),
+    "content": (len(_CONTENT_KNOTS), 0.04),
     "content_slope": (2, 0.05),
 }
 SIZE = sum(columns for columns, _ in BLOCKS.values())
