@@ -55,6 +55,11 @@ class Controller:
             return None
         return min([course.heard_s for course in self._courses.values()]) + self._tuning.silence_s
 
+    def pages(self, client: int) -> list[Page]:
+        """Those that are still remembered."""
+        known = self._clients.get(client)
+        return [visit.plan.page for visit in known.visits.values()] if known else []
+
     def retune(self, tuning: Tuning) -> None:
         self._tuning = tuning
 

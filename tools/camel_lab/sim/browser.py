@@ -1,0 +1,148 @@
+"""A simulated browser: tells cameld about its gestures and frames, and obeys the answers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from camel_lab.measurements import PageData
+from camel_lab.sim import assumptions
+from camel_lab.sim.engine import Simulation
+from camel_lab.sim.soc import Array
+from cameld.board import Board, Setting
+from cameld.policy.controller import Controller
+from cameld.policy.events import Action, Apply, Conditions, Decide, Joined, Pace, Received
+from cameld.policy.tuning import Tuning
+from cameld.predict.models import Models
+from cameld.protocol.messages import VERSION, Frames, Gesture, Hello, Kind, Page, Phase
+
+REFRESH_HZ = 60
+PATCHED = Hello(VERSION, "camel-lab", REFRESH_HZ, 120, can_drop_events=True, reports_frames=True)
+STOCK = Hello(VERSION, "camel-lab", REFRESH_HZ, 120)
+
+_PAGE_ID = 1
+_UPDATE_REFRESHES = 6
+_REPORT_REFRESHES = 12
+_PAUSE_S = 1.0  # between gestures
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """One gesture on one page, a value per refresh."""
+
+    kind: Kind
+    speed_px_s: Array
+    scroll_y: Array
+
+    @classmethod
+    def on(cls, page: PageData, kind: Kind, speed_px_s: Array, from_y: float, way: int) -> "Stroke":
+        """At either end of the page the stroke turns back, so that it never stops moving."""
+        room_px = max(len(page.viewports) - 1, 1) * max(page.viewport_px, 1)
+        moved_px = way * (kind != "pinch") * (np.cumsum(speed_px_s) - speed_px_s) / REFRESH_HZ
+        return cls(
+            kind, speed_px_s, room_px - np.abs((from_y + moved_px) % (2 * room_px) - room_px)
+        )
+
+
+def page_message(page: PageData) -> Page:
+    return Page(_PAGE_ID, page.features, tuple(page.viewports), page.viewport_px)
+
+
+class Link(Protocol):
+    """The way to cameld, and what it last asked for."""
+
+    rate_hz: float
+    setting: Setting | None
+
+    def send(self, message: Page | Gesture | Frames, now_s: float) -> None: ...
+
+
+class DirectLink:
+    """The daemon's own controller, in this process and on the simulation's clock."""
+
+    def __init__(
+        self, board: Board, models: Models, hello: Hello, conditions: Conditions, tuning: Tuning
+    ) -> None:
+        self.rate_hz = hello.refresh_hz
+        self.setting: Setting | None = None
+        self._hello = hello
+        self._controller = Controller(board, tuning)
+        self._controller.handle(conditions, 0)
+        self._controller.handle(Joined(0, hello, models), 0)
+
+    def send(self, message: Page | Gesture | Frames, now_s: float) -> None:
+        for action in self._controller.handle(Received(0, message), now_s):
+            self._obey(action)
+
+    def _obey(self, action: Action) -> None:
+        match action:
+            case Apply(setting):
+                self.setting = setting
+            case Decide(_, decision) if self._hello.can_drop_events:
+                self.rate_hz = self._hello.input_hz / decision.erf
+            case Pace(hz):
+                self.rate_hz = hz or self._hello.refresh_hz
+
+
+class Browser:
+    """One tab. `start` a stroke, then let `steer` drive its lane."""
+
+    def __init__(self, link: Link, page: PageData, reports_frames: bool = True) -> None:
+        self._link = link
+        self._reports_frames = reports_frames
+        self._began_s = 0.0
+        self._seq = 0
+        self._daemon_s = assumptions.PAGE_MESSAGE_S
+        self.settings: Counter[Setting | None] = Counter()  # refreshes under each, this stroke
+        link.send(page_message(page), 0)
+
+    def start(self, stroke: Stroke) -> None:
+        self._stroke = stroke
+        self.settings = Counter()
+
+    def steer(self, simulation: Simulation, lane: int, refresh: int) -> None:
+        if refresh >= len(self._stroke.speed_px_s):
+            return
+        if self._reports_frames and refresh and refresh % _REPORT_REFRESHES == 0:
+            window_s = _REPORT_REFRESHES / REFRESH_HZ
+            shown = np.count_nonzero(simulation.shown[refresh - _REPORT_REFRESHES : refresh, lane])
+            self._send(Frames(_PAGE_ID, int(shown) / window_s, window_s * 1000), refresh)
+        self._gesture("update" if refresh else "begin", refresh)
+        simulation.rate_hz[lane] = self._link.rate_hz
+        simulation.limit(lane, self._link.setting)
+        self.settings[self._link.setting] += 1
+
+    def finish(self, board: Board) -> float:
+        """End the stroke. Returns the joules that the daemon itself spent on it."""
+        refreshes = len(self._stroke.speed_px_s)
+        self._gesture("end", refreshes)
+        self._began_s += refreshes / REFRESH_HZ + _PAUSE_S
+        steps = board.clusters[0].steps
+        step = steps[len(steps) * 2 // 3]  # it keeps to the slowest cluster, which is in use
+        work_s, self._daemon_s = self._daemon_s, 0.0
+        return work_s / step.speed * step.active_mw / 1000
+
+    def _gesture(self, phase: Phase, refresh: int) -> None:
+        stroke = self._stroke
+        at = min(refresh, len(stroke.speed_px_s) - 1)
+        speed, y = float(stroke.speed_px_s[at]), float(stroke.scroll_y[at])
+        self._seq += 1
+        self._send(Gesture(_PAGE_ID, self._seq, stroke.kind, phase, speed, y, True), refresh)
+
+    def _send(self, message: Gesture | Frames, refresh: int) -> None:
+        self._daemon_s += assumptions.OTHER_MESSAGE_S
+        self._link.send(message, self._began_s + refresh / REFRESH_HZ)
+
+
+class Browsers:
+    """Steers a simulation with one browser in each lane."""
+
+    def __init__(self, browsers: Sequence[Browser]) -> None:
+        self._browsers = browsers
+
+    def __call__(self, simulation: Simulation, refresh: int) -> None:
+        if refresh % _UPDATE_REFRESHES == 0:
+            for lane, browser in enumerate(self._browsers):
+                browser.steer(simulation, lane, refresh)

@@ -1,0 +1,141 @@
+"""Plays gestures on a simulated board, refresh by refresh.
+
+Many gestures run side by side, one per *lane*, so that numpy does the looping. In every array
+the lane is the last axis.
+
+A frame puts work on five threads and the GPU. It is presented only if none of them is too far
+behind; otherwise its event waits for the next refresh, and merges with any that follow. The main
+thread never holds a frame back, because Chromium scrolls without it: when late, it skips its turn.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from camel_lab.sim import assumptions
+from camel_lab.sim.governors import Governor, SimpleOndemand
+from camel_lab.sim.scheduler import Scheduler
+from camel_lab.sim.soc import TICK_HZ, Soc
+from camel_lab.sim.workload import MAIN, RASTER, THREAD_COUNT, VIZ, Job, Tapes
+from cameld.board import Board, Setting
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    joules: Array
+    shown: Array  # [refresh, lane]: was a frame presented?
+    asked_hz: Array  # [refresh, lane]: the event rate, 0 after the gesture's end
+    seconds: Array
+
+    @property
+    def fps(self) -> Array:
+        fps: Array = self.shown.sum(axis=0) / self.seconds
+        return fps
+
+
+class Simulation:
+    """One gesture per lane. Between refreshes, a policy may set `rate_hz` and call `limit`."""
+
+    def __init__(
+        self, board: Board, jobs: Sequence[Job], governor: Governor, refresh_hz: float = 60
+    ) -> None:
+        lanes = len(jobs)
+        self.soc = Soc(board, lanes)
+        self.refresh_hz = refresh_hz
+        self.rate_hz = np.full(lanes, refresh_hz, dtype=np.float32)
+        self.tapes = Tapes(jobs, refresh_hz)
+        self.shown = np.zeros(self.tapes.speed_px_s.shape, dtype=bool)
+        self.running = np.ones(lanes, dtype=bool)
+        self.scheduler = Scheduler(self.soc)
+        self.frame_work_s = np.zeros((THREAD_COUNT, lanes), dtype=np.float32)
+        self._governor = governor
+        self._gpu = SimpleOndemand(self.soc)
+        self._gpu_backlog_s = np.zeros(lanes, dtype=np.float32)
+        self._indices = cache(self.soc.indices)
+
+    def limit(self, lanes: int | slice | Array, setting: Setting | None) -> None:
+        self.soc.limits[lanes] = self._indices(setting)
+
+    def run(self, steer: Callable[["Simulation", int], None] | None = None) -> Outcome:
+        tapes, scheduler = self.tapes, self.scheduler
+        lanes = len(self.rate_hz)
+        asked_hz = np.zeros(self.shown.shape, dtype=np.float32)
+        joules = np.zeros(lanes)
+        credit = np.full(lanes, 1 - 1e-4, dtype=np.float32)  # the first event comes at once
+        waiting = np.zeros(lanes, dtype=bool)
+        unshown_px = np.zeros(lanes, dtype=np.float32)
+        for refresh, speed_px_s in enumerate(tapes.speed_px_s):
+            if steer:
+                steer(self, refresh)
+            if refresh == 0:
+                self._warm_up()
+            running = self.running = refresh < tapes.refreshes
+            asked_hz[refresh] = np.minimum(self.rate_hz, self.refresh_hz) * running
+            credit += asked_hz[refresh] / self.refresh_hz
+            waiting |= credit >= 1
+            credit -= credit >= 1
+            unshown_px += speed_px_s / self.refresh_hz
+
+            scheduler.place()
+            shown = self.shown[refresh] = waiting & running & self._start_frame(unshown_px, waiting)
+            waiting &= ~shown
+            unshown_px *= ~shown
+            self._governor.refreshed(self, refresh)
+            for _ in range(round(TICK_HZ / self.refresh_hz)):
+                joules += self._tick() * running
+            if (ending := refresh + 1 == tapes.refreshes).any():
+                joules += self._unfinished_joules() * ending
+        return Outcome(joules, self.shown, asked_hz, tapes.refreshes / self.refresh_hz)
+
+    def _warm_up(self) -> None:
+        """A sleeping thread keeps its utilisation estimate, so a gesture does not start cold."""
+        work_s = self.tapes.steady_work(np.minimum(self.rate_hz, self.refresh_hz))
+        self._gpu.warm_up(self._offload(work_s))
+        self.scheduler.warm_up(work_s)
+        self._governor.begin(self)
+        self.soc.clock(self._governor.steps(self))
+
+    def _start_frame(self, unshown_px: Array, waiting: Array) -> Array:
+        behind_s = self.scheduler.backlog_s / self.scheduler.speeds()
+        on_time = behind_s < assumptions.FRAME_SLACK_S
+        on_time[RASTER] = behind_s[RASTER] < assumptions.RASTER_SLACK_S
+        main_on_time = on_time[MAIN].copy()
+        on_time[MAIN] = True
+        ready: Array = on_time.all(axis=0)
+        if self.soc.has_gpu:
+            ready &= self._gpu_backlog_s < assumptions.FRAME_SLACK_S * self._gpu.speed()
+
+        work_s = self.tapes.advance(ready & waiting, unshown_px)
+        work_s[MAIN] *= main_on_time
+        self._gpu_backlog_s += self._offload(work_s)
+        self.scheduler.backlog_s += work_s
+        self.frame_work_s = work_s
+        return ready
+
+    def _offload(self, work_s: Array) -> Array:
+        """Take the GPU's part out of the compositing thread's work, and return it."""
+        gpu_s: Array = work_s[VIZ] * (1 - assumptions.GPU_THREAD_CPU_SHARE) * self.soc.has_gpu
+        work_s[VIZ] -= gpu_s
+        return gpu_s
+
+    def _tick(self) -> Array:
+        self.soc.clock(self._governor.steps(self))
+        mw = self.scheduler.run_tick()
+        if self.soc.has_gpu:
+            mw += self._gpu.run_tick(self._gpu_backlog_s)
+        joules: Array = mw / (1000 * TICK_HZ)
+        return joules
+
+    def _unfinished_joules(self) -> Array:
+        """Work left over at the end is still paid for, or being late would look like a saving."""
+        mj = self.scheduler.backlog_mj()
+        if self.soc.has_gpu:
+            mj += self._gpu_backlog_s * self._gpu.active_mw() / self._gpu.speed()
+        joules: Array = mj / 1000
+        return joules

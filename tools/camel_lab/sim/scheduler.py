@@ -1,0 +1,122 @@
+"""Linux's part in the simulation: utilisation tracking, energy-aware placement, sharing cores."""
+
+import math
+
+import numpy as np
+
+from camel_lab.sim import assumptions
+from camel_lab.sim.soc import CAPACITY, TICK_HZ, UNPLACED, Array, Soc
+from camel_lab.sim.workload import RENDERER, THREAD_COUNT
+
+MARGIN = 1.25  # of capacity over utilisation, both for clocks and for placement
+_DECAY_PER_S = math.log(2) / (32 * 1024e-6)  # PELT's half-life is 32 steps of 1,024 µs
+_ESTIMATE_WEIGHT = 0.25  # of a lower sample in util_est; a higher one replaces it
+
+
+class Scheduler:
+    """Work and utilisation are in host seconds, which makes them invariant as the kernel's are."""
+
+    def __init__(self, soc: Soc) -> None:
+        self._soc = soc
+        shape = THREAD_COUNT, len(soc.gpu_cap)
+        self.backlog_s = np.zeros(shape, dtype=np.float32)
+        self.busy = np.zeros(soc.step.shape, dtype=np.float32)  # busiest core, in the last tick
+        self.clamp = np.zeros(shape, dtype=np.float32)  # a least utilisation, as uclamp sets
+        self._average = np.zeros(shape, dtype=np.float32)
+        self._estimate = np.zeros(shape, dtype=np.float32)
+        self._cluster = np.zeros(shape, dtype=np.intp)
+        self._members = self._membership()
+        needed = np.arange(CAPACITY + 1) * MARGIN * soc.top_speed / CAPACITY
+        # By utilisation: the step that holds it with the margin, and the cost of work there.
+        self._steps = [cluster.step_for_speed(needed) for cluster in soc.clusters]
+        self._costs = [
+            (cluster.active_mw / cluster.speed)[steps]
+            for cluster, steps in zip(soc.clusters, self._steps, strict=True)
+        ]
+
+    def start_renderer_on(self, lane: int, cluster: int) -> None:
+        self._cluster[RENDERER, lane] = cluster
+
+    def warm_up(self, utilisation: Array) -> None:
+        self._members = self._membership()
+        self._estimate[:] = np.minimum(utilisation, self._soc.top_speed)
+
+    def place(self) -> None:
+        """Each thread goes to the cheapest cluster that holds it, or failing that the fastest."""
+        soc = self._soc
+        utilisation = np.maximum(np.maximum(self._average, self._estimate), self.clamp)
+        units = self._units(utilisation)
+        least = np.full(units.shape, np.inf, dtype=np.float32)
+        cluster = np.zeros_like(self._cluster)
+        for index, capacity in enumerate(soc.read("speed", soc.cap)):
+            fits = utilisation * MARGIN <= capacity
+            cost = np.where(fits, self._costs[index].take(units), 1e9 / capacity)
+            cluster[cost < least] = index
+            least = np.minimum(least, cost)
+        placed = soc.renderer_cluster != UNPLACED
+        cluster[RENDERER] = np.where(placed, soc.renderer_cluster, cluster[RENDERER])
+        if (moved := cluster != self._cluster).any():
+            self._cluster = cluster
+            self._members = self._membership()
+            self.backlog_s += moved * np.float32(assumptions.MIGRATION_S) * self.speeds()
+
+    def schedutil_steps(self) -> Array:
+        """Only threads that are awake bring their estimate and their clamp to a CPU."""
+        awake = self.backlog_s > 0
+        utilisation = np.maximum(self._average, np.maximum(self._estimate, self.clamp) * awake)
+        units = self._units(self._busiest_core(utilisation))
+        return np.array([steps.take(row) for steps, row in zip(self._steps, units, strict=True)])
+
+    def occupied(self) -> Array:
+        occupied: Array = self._members.any(axis=1)
+        return occupied
+
+    def speeds(self) -> Array:
+        return self._per_thread(self._soc.speed)
+
+    def run_tick(self) -> Array:
+        """Run every thread for one tick. Returns the mean power in mW."""
+        soc = self._soc
+        speeds = self.speeds()
+        busy = np.minimum(self.backlog_s * TICK_HZ / speeds, 1)
+        cores_busy = (self._members * busy).sum(axis=1)
+        if (cores_busy > soc.cores).any():
+            busy *= self._per_thread(soc.cores / np.maximum(cores_busy, soc.cores))
+            cores_busy = np.minimum(cores_busy, soc.cores)
+        self.busy = self._busiest_core(busy)
+
+        left_s = self.backlog_s - busy * speeds / TICK_HZ
+        awake = left_s > 1e-9
+        fell_asleep = (busy > 0) & ~awake
+        self.backlog_s = left_s * awake
+        rate = _DECAY_PER_S / TICK_HZ
+        peak = self._average + (speeds - self._average) * busy * rate
+        self._average = peak * (1 - (1 - busy) * rate)
+        lowered = self._estimate + (peak - self._estimate) * _ESTIMATE_WEIGHT
+        self._estimate = np.where(fell_asleep, np.maximum(peak, lowered), self._estimate)
+        mw = cores_busy * soc.read("active_mw", soc.step) + soc.read("idle_mw", soc.step)
+        total: Array = mw.sum(axis=0)
+        return total
+
+    def backlog_mj(self) -> Array:
+        cost = self._soc.read("active_mw", self._soc.step) / self._soc.speed
+        mj: Array = (self.backlog_s * self._per_thread(cost)).sum(axis=0)
+        return mj
+
+    def _units(self, utilisation: Array) -> Array:
+        return np.minimum(utilisation * (CAPACITY / self._soc.top_speed), CAPACITY).astype(np.intp)
+
+    def _membership(self) -> Array:
+        """[cluster, thread, lane]: 1 where the thread is."""
+        clusters = np.arange(len(self._soc.clusters))[:, None, None]
+        members: Array = (self._cluster == clusters).astype(np.float32)
+        return members
+
+    def _per_thread(self, per_cluster: Array) -> Array:
+        values: Array = (self._members * per_cluster[:, None]).sum(axis=0)
+        return values
+
+    def _busiest_core(self, per_thread: Array) -> Array:
+        values = self._members * per_thread
+        busiest: Array = np.maximum(values.max(axis=1), values.sum(axis=1) / self._soc.cores)
+        return busiest

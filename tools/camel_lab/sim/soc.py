@@ -1,0 +1,68 @@
+"""A board's tables as arrays, and each lane's clocks and limits."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cameld.board import Board, Setting, Step
+from cameld.predict.fps import step_at
+
+Array = NDArray[Any]
+
+TICK_HZ = 240  # near a kernel's usual 250, and a whole number of ticks per refresh
+CAPACITY = 1024  # the fastest core at its top clock, in the kernel's units
+UNPLACED = -1
+
+
+class Domain:
+    """The steps of one cluster, or of the GPU."""
+
+    def __init__(self, steps: tuple[Step, ...]) -> None:
+        self.top = len(steps) - 1
+        self.khz, self.speed, self.active_mw, self.idle_mw = np.array(
+            [(s.khz, s.speed, s.active_mw, s.idle_mw) for s in steps], dtype=np.float32
+        ).T.copy()
+
+    def step_for_khz(self, khz: Array) -> Array:
+        return np.minimum(np.searchsorted(self.khz, khz), self.top)
+
+    def step_for_speed(self, speed: Array) -> Array:
+        return np.minimum(np.searchsorted(np.maximum.accumulate(self.speed), speed), self.top)
+
+
+class Soc:
+    def __init__(self, board: Board, lanes: int) -> None:
+        self.board = board
+        self.clusters = [Domain(cluster.steps) for cluster in board.clusters]
+        self.cores = np.array([[len(cluster.cpus)] for cluster in board.clusters], np.float32)
+        self.has_gpu = bool(board.gpu)
+        self.top_speed = max(float(cluster.speed.max()) for cluster in self.clusters)
+        count = len(self.clusters)
+        # Indices into the tables, a row per lane; the names below are views of its columns.
+        self.limits = np.asfortranarray(np.tile(self.indices(None), (lanes, 1)))
+        self.floor, self.cap = self.limits.T[:count], self.limits.T[count:-2]
+        self.gpu_cap, self.renderer_cluster = self.limits.T[-2:]
+        self.step = np.zeros((count, lanes), dtype=np.intp)
+        self.speed = self.read("speed", self.step)
+
+    def indices(self, setting: Setting | None) -> list[int]:
+        clusters, gpu = self.board.clusters, self.board.gpu
+        if setting is None:
+            return [0] * len(clusters) + [c.top for c in self.clusters] + [len(gpu) - 1, UNPLACED]
+        limits = zip(clusters * 2, setting.min_khz + setting.max_khz, strict=True)
+        return [
+            *(cluster.steps.index(step_at(cluster.steps, khz)) for cluster, khz in limits),
+            gpu.index(step_at(gpu, setting.gpu_max_khz)) if setting.gpu_max_khz else len(gpu) - 1,
+            UNPLACED if setting.renderer_cluster is None else setting.renderer_cluster,
+        ]
+
+    def clock(self, wanted: Array) -> None:
+        """As in the kernel, the cap wins over the floor."""
+        self.step = np.minimum(np.maximum(wanted, self.floor), self.cap)
+        self.speed = self.read("speed", self.step)
+
+    def read(self, column: str, steps: Array) -> Array:
+        """One column of every cluster's table: [cluster, lane]."""
+        pairs = zip(self.clusters, steps, strict=True)
+        return np.array([getattr(cluster, column).take(step) for cluster, step in pairs])
