@@ -1,0 +1,1 @@
+"""Drives a real Chromium over the DevTools protocol, to measure what gestures cost."""

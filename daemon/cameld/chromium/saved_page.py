@@ -1,0 +1,58 @@
+"""Reads a saved page: HTML or MHTML, gzipped or not, whatever the file is called."""
+
+import codecs
+import gzip
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from cameld.errors import UserError
+
+MAX_BYTES = 64 << 20  # in base64 it must fit one DevTools message, which holds 100 MB
+
+_MIME_HEADERS = re.compile(
+    rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?content-type:\s*multipart/related", re.I
+)
+_BINARY_PART = re.compile(rb"^content-transfer-encoding:\s*binary", re.I | re.M)
+_TAG = re.compile(rb"<(!doctype\s|[a-z][a-z0-9-]*[\s/>])", re.I)
+
+
+@dataclass(frozen=True)
+class SavedPage:
+    path: Path
+    body: bytes
+    content_type: str
+
+
+def read_page(path: Path) -> SavedPage:
+    body = _unpacked(path)
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        body = body.decode("utf-16", errors="replace").encode()
+    text = body.removeprefix(codecs.BOM_UTF8).lstrip()
+    if _MIME_HEADERS.match(text[:8192]):
+        # Chromium shows a blank page unless lines end in CRLF. Raw pictures must stay as they are.
+        if not _BINARY_PART.search(text):
+            text = text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+        return SavedPage(path, text, "multipart/related")
+    if b"\0" in text[:512] or not _TAG.search(text):
+        raise UserError(
+            f"{path} is neither HTML nor MHTML. Save the page from a browser as either."
+        )
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return SavedPage(path, body, "text/html")  # the browser finds the encoding
+    return SavedPage(path, body, "text/html; charset=utf-8")
+
+
+def _unpacked(path: Path) -> bytes:
+    with path.open("rb") as file:
+        try:
+            source = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
+            body = source.read(MAX_BYTES + 1)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise UserError(f"{path} is a damaged gzip file ({error}). Save it again.") from error
+    if len(body) > MAX_BYTES:
+        raise UserError(f"{path} holds more than {MAX_BYTES >> 20} MB, the limit for a page.")
+    return body

@@ -1,0 +1,63 @@
+"""`camel-lab profile`: measure what gestures cost on saved pages."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import track
+
+from camel_lab import measurements
+from camel_lab.pages import find_pages
+from camel_lab.profiling import plan
+from camel_lab.profiling.host import awake_cores
+from camel_lab.profiling.quota import cpu_group
+from camel_lab.profiling.session import measure_page
+from cameld.chromium.browser import NoBrowserError
+from cameld.errors import UserError
+
+
+@click.command()
+@click.option(
+    "--pages",
+    required=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of saved pages.",
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the measurements. Pages already in it are skipped.",
+)
+@click.option(
+    "--cpu-quota",
+    "quotas",
+    multiple=True,
+    type=click.FloatRange(0.01, 1),
+    help="Compare gestures with and without this share of one core. Repeatable; needs root.",
+)
+def command(pages: Path, out: Path, quotas: tuple[float, ...]) -> None:
+    """Play scrolls, flings and pinches in Chromium, and record frames and CPU time."""
+    files = find_pages(pages)
+    out.mkdir(parents=True, exist_ok=True)
+    todo = [file for file in files if not measurements.page_file(out, file.name).exists()]
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    failed = 0
+    with awake_cores(), cpu_group() if quotas else nullcontext() as group:
+        for number, file in enumerate(track(todo, "Profiling", console=console), 1):
+            steps = plan.under_quotas(file.name, quotas, 3) if quotas else plan.spread(file.name)
+            try:
+                page = measure_page(file, steps, group)
+            except NoBrowserError:
+                raise
+            except UserError as error:
+                failed += 1
+                outcome = f"skipped. {error}"
+            else:
+                measurements.save(out, page)
+                outcome = f"{len(page.runs)} runs, {len(steps) - len(page.runs)} rejected"
+            console.print(f"{number}/{len(todo)} {file.name}: {outcome}")
+    if failed == len(files):
+        raise UserError(f"No page in {pages} could be measured.")
+    click.echo(f"{out} holds {len(files) - failed} of {len(files)} pages (measured).")

@@ -1,0 +1,1 @@
+"""Measures saved pages in real Chromium."""
