@@ -1,5 +1,5 @@
 // The one feature extractor: the profiler evaluates this file, and the extension loads it as a
-// content script. docs/profiling.md defines every name.
+// content script. docs/features.md defines every name.
 //
 // Names come only from the lists below, so nothing that a page's author wrote can leave in one.
 
@@ -167,7 +167,7 @@ globalThis.cameldFeatures = (() => {
     box.text = Math.min(box.area, box.text + chars * GLYPH_EM2 * box.fontPx ** 2);
   }
 
-  /** Counts the tree's shape and markup, and returns the boxes that are drawn. */
+  /** Counts the tree's shape and markup, and returns the drawn boxes and each level's width. */
   function* walkTree(features, view, root) {
     const boxes = [];
     const widths = [];
@@ -212,7 +212,7 @@ globalThis.cameldFeatures = (() => {
     // The Servo paper lists these two apart, but its definitions come to the same number.
     features.avg_width = features.work_per_level = features.nodes / (features.depth || 1);
     features.max_avg_width_ratio = features.max_width / (features.avg_width || 1);
-    return boxes;
+    return { boxes, widths };
   }
 
   function countStyleRule(features, rule) {
@@ -305,8 +305,8 @@ globalThis.cameldFeatures = (() => {
   }
 
   /**
-   * Yields after every few microseconds of work and returns `{features, viewports, viewport_px}`.
-   * The page may scroll or change between steps.
+   * Yields after every few microseconds of work; the page may scroll or change between steps.
+   * Returns `{features, viewports, viewport_px, widths}`, the last being elements per DOM level.
    */
   function* steps(document) {
     const window = document.defaultView;
@@ -319,11 +319,12 @@ globalThis.cameldFeatures = (() => {
     const features = {
       attributes: 0, html_bytes: 0, leaves: 0, pinned: 0, animated: 0, "css.rules": 0,
     };
-    const boxes = yield* walkTree(features, view, document.documentElement);
+    const { boxes, widths } = yield* walkTree(features, view, document.documentElement);
     for (let index = 0; index < document.styleSheets.length; index++) {
       yield* countSheet(features, document.styleSheets[index]);
     }
-    return yield* countBands(features, view, boxes, document.scrollingElement?.scrollHeight ?? 0);
+    const documentPx = document.scrollingElement?.scrollHeight ?? 0;
+    return { ...(yield* countBands(features, view, boxes, documentPx)), widths };
   }
 
   function extract(document) {

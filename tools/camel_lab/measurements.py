@@ -3,6 +3,7 @@
 import gzip
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,10 +12,11 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, TypeAdapter
 
 from cameld.chromium.runs import THREADS, Run
+from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
 from cameld.protocol.messages import Features, Kind
 
-__all__ = ["THREADS", "PageData", "Run", "load", "page_file", "save"]
+__all__ = ["THREADS", "PageData", "Run", "find", "load", "load_page", "page_file", "save"]
 
 VERSION = 1
 _SUFFIX = ".json.gz"
@@ -29,6 +31,7 @@ class PageData:
     viewport_px: float
     runs: tuple[Run, ...]
     measured_on: str = ""  # the browser and the processor
+    digest: str = ""  # of the saved page
 
 
 _COLUMNS = 1 + len(THREADS)
@@ -57,6 +60,7 @@ class _StoredPage:
     viewports: tuple[Features, ...]
     viewport_px: PositiveFloat
     runs: list[_StoredRun]
+    digest: str = ""
 
 
 _STORED = TypeAdapter(_StoredPage)
@@ -82,6 +86,12 @@ def load(path: Path) -> list[PageData]:
     if not files:
         raise UserError(f"{path} holds no measurements. Make some with `camel-lab profile`.")
     return [load_page(file) for file in files]
+
+
+def find(pages: Iterable[PageData], file: Path) -> PageData | None:
+    """The measurements of this very page, if there are any."""
+    digest = read_page(file).digest
+    return next((page for page in pages if page.digest == digest), None)
 
 
 def load_page(file: Path) -> PageData:

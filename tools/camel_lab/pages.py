@@ -1,13 +1,15 @@
 """Finds the saved pages in a folder, and the site that each came from."""
 
 import csv
+import random
 import re
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from publicsuffixlist import PublicSuffixList
+from publicsuffix2 import get_sld
 
 from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
@@ -28,43 +30,41 @@ class PageFile:
     site: str
 
 
-@cache
-def _suffixes() -> PublicSuffixList:
-    # Blogs on one host share their templates, so they count as one site.
-    return PublicSuffixList(only_icann=True)
-
-
 def registrable_domain(host: str) -> str:
     """en.wikipedia.org gives wikipedia.org, and news.bbc.co.uk gives bbc.co.uk."""
-    return _suffixes().privatesuffix(host) or host.lower()
+    return str(get_sld(host, strict=True) or host.lower())
 
 
 def page_name(path: Path) -> str:
     return _ENDING.sub("", path.name, count=1)
 
 
+def page_file(path: Path, host: str | None = None) -> PageFile:
+    """With no host given or found in the page, news.html and news-2.html count as one site."""
+    name = page_name(path)
+    host = host or _own_host(path) or re.sub(r"-\d+$", "", name)
+    return PageFile(path, name, registrable_domain(host))
+
+
 def find_pages(folder: Path) -> list[PageFile]:
     """The files that are named as pages are, or are listed in `index.tsv`."""
     hosts = _read_index(folder / "index.tsv")
-    paths = [
-        path
+    pages = [
+        page_file(path, hosts.get(path.name))
         for path in sorted(folder.iterdir())
-        if path.is_file() and (path.name in hosts or page_name(path) != path.name)
-        if not path.name.startswith(".")
+        if path.name in hosts or page_name(path) != path.name
+        if path.is_file() and not path.name.startswith(".")
     ]
-    if not paths:
+    if not pages:
         raise UserError(f"{folder} holds no pages: no .html, .mhtml or .gz files.")
-    names = [page_name(path) for path in paths]
-    return [
-        PageFile(
-            path,
-            name if names.count(name) == 1 else path.name,
-            registrable_domain(
-                hosts.get(path.name) or _own_host(path) or re.sub(r"-\d+$", "", name)
-            ),
-        )
-        for path, name in zip(paths, names, strict=True)
-    ]
+    uses = Counter(page.name for page in pages)
+    return [page if uses[page.name] == 1 else replace(page, name=page.path.name) for page in pages]
+
+
+def one_per_site(pages: Sequence[PageFile], count: int, seed: int = 0) -> list[PageFile]:
+    """A sample of pages, no two from one site."""
+    shuffled = random.Random(seed).sample(pages, len(pages))
+    return list({page.site: page for page in shuffled}.values())[:count]
 
 
 def _read_index(index: Path) -> dict[str, str]:

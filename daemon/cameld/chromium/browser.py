@@ -4,7 +4,9 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -62,15 +64,18 @@ class Browser:
 
 
 @contextmanager
-def launch(display_flags: Sequence[str] = HEADLESS) -> Iterator[Browser]:
-    """Run Chromium with a throw-away profile. If we are killed, it exits as its pipe closes."""
+def launch(
+    display_flags: Sequence[str] = HEADLESS, profile: Path | None = None
+) -> Iterator[Browser]:
+    """Run Chromium, on a throw-away profile by default. It exits with us, as its pipe closes."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         raise NoBrowserError("There is no chromium on PATH. Install it: apt install chromium")
     with ExitStack() as stack:
+        _unwind_on_signals(stack)
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="cameld-"))
         log = Path(home, "log")
-        flags = [*_FLAGS, *display_flags, f"--user-data-dir={home}/profile"]
+        flags = [*_FLAGS, *display_flags, f"--user-data-dir={profile or Path(home, 'profile')}"]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # it refuses to start as root otherwise
         process = stack.enter_context(
@@ -94,6 +99,15 @@ def launch(display_flags: Sequence[str] = HEADLESS) -> Iterator[Browser]:
             said = log.read_text(errors="replace")[-1000:].strip()
             raise NoBrowserError(f"{program} did not start. Its last words:\n{said}") from error
         yield Browser(devtools, process.pid, version)
+
+
+def _unwind_on_signals(stack: ExitStack) -> None:
+    """By default these end Python on the spot, which would leave the profile on disk."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        unclaimed = signal.getsignal(number) is signal.SIG_DFL
+        if unclaimed and threading.current_thread() is threading.main_thread():
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+            stack.callback(signal.signal, number, signal.SIG_DFL)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -20,7 +20,7 @@ class BrowserError(UserError):
 
 
 class DevTools:
-    """One connection. It has no thread: events are handled while `call` or `wait` reads."""
+    """One connection. It has no thread: events are handled during `call`, `wait` and `poll`."""
 
     def __init__(self, read_fd: int, write_fd: int) -> None:
         self._read_fd = read_fd
@@ -28,11 +28,20 @@ class DevTools:
         self._partial = bytearray()
         self._unread: deque[bytes] = deque()
         self._last_id = 0
+        self._awaited: dict[int, Callable[[], None]] = {}
         self.handlers: dict[tuple[str | None, str], Callable[[Json], None]] = {}
 
-    def send(self, method: str, params: Json, session: str | None = None) -> int:
-        """Send a command whose reply nobody waits for."""
+    def send(
+        self,
+        method: str,
+        params: Json,
+        session: str | None = None,
+        then: Callable[[], None] | None = None,
+    ) -> int:
+        """Send a command without waiting. `then` is called once its reply has been read."""
         self._last_id += 1
+        if then:
+            self._awaited[self._last_id] = then
         message: Json = {"id": self._last_id, "method": method, "params": params}
         if session:
             message["sessionId"] = session
@@ -60,20 +69,36 @@ class DevTools:
         while not done():
             self._next(deadline_s, what)
 
+    def poll(self) -> None:
+        """Handle what has come already."""
+        self._read(0)
+        while self._unread:
+            self._handle()
+
     def _next(self, deadline_s: float, what: str) -> Json:
         while not self._unread:
-            if not select.select([self._read_fd], [], [], max(0, deadline_s - time.monotonic()))[0]:
+            if not self._read(max(0, deadline_s - time.monotonic())):
                 raise BrowserError(f"Chromium did not finish {what} in {TIMEOUT_S:.0f} s.")
-            if not (data := os.read(self._read_fd, 1 << 20)):
-                raise BrowserError("Chromium has exited.")
-            self._partial += data
-            if b"\0" in data:
-                *whole, rest = bytes(self._partial).split(b"\0")
-                self._unread.extend(whole)
-                self._partial = bytearray(rest)
+        return self._handle()
+
+    def _read(self, timeout_s: float) -> bool:
+        if not select.select([self._read_fd], [], [], timeout_s)[0]:
+            return False
+        if not (data := os.read(self._read_fd, 1 << 16)):
+            raise BrowserError("Chromium has exited.")
+        self._partial += data
+        if b"\0" in data:
+            *whole, rest = bytes(self._partial).split(b"\0")
+            self._unread.extend(whole)
+            self._partial = bytearray(rest)
+        return True
+
+    def _handle(self) -> Json:
         message: Json = json.loads(self._unread.popleft())
         if message.get("method") == "Inspector.targetCrashed":
             raise BrowserError("The page's renderer crashed.")
+        if then := self._awaited.pop(message.get("id", 0), None):
+            then()
         if handler := self.handlers.get((message.get("sessionId"), message.get("method", ""))):
             handler(message["params"])
         return message

@@ -18,10 +18,10 @@ from cameld.chromium.tab import Tab
 from cameld.chromium.touch import FRAME_S, REFRESH_HZ, Finger, Pinch, ticks
 from cameld.protocol.messages import Kind
 
-_SLOP_PX = 20  # Chromium takes a finger to be still until it has gone 15 px
+SLOP_PX = 20  # Chromium takes a finger to be still until it has gone 15 px
 _SWIPE_TICKS = 6
 # The gap between two fingers: where they land, and the range that zooms 1.25 to 3.75 times.
-LANDING_GAP_PX, _MIN_GAP_PX, _MAX_GAP_PX = 160, 200, 600
+LANDING_GAP_PX, MIN_GAP_PX, MAX_GAP_PX = 160, 200, 600
 _PROBE = bytes(random.Random(0).choices(range(16), k=3000))
 
 During = AbstractContextManager[object]
@@ -98,9 +98,9 @@ class Player:
         # The page trails the finger by the slop, so the finger turns that much short of the ends.
         path = _path(
             stroke,
-            start_px + self._direction * _SLOP_PX,
+            start_px + self._direction * SLOP_PX,
             self._direction,
-            (_SLOP_PX, self.scroller.room_px - _SLOP_PX),
+            (SLOP_PX, self.scroller.room_px - SLOP_PX),
         )
         seen = self._follow(
             stroke,
@@ -114,13 +114,13 @@ class Player:
         reached_px = self.scroller.position_px()
         missed_px = abs(reached_px - path[-1])
         return (
-            seen if reached_px != start_px and missed_px <= _SLOP_PX + seen.moved_px / 10 else None
+            seen if reached_px != start_px and missed_px <= SLOP_PX + seen.moved_px / 10 else None
         )
 
     def _pinch(self, stroke: Stroke, during: During) -> _Recording | None:
         start_px = self.scroller.position_px()
         pinch = Pinch(self._tab)
-        path = _path(stroke, _MIN_GAP_PX, 1, (_MIN_GAP_PX, _MAX_GAP_PX))
+        path = _path(stroke, MIN_GAP_PX, 1, (MIN_GAP_PX, MAX_GAP_PX))
         seen = self._follow(
             stroke,
             path,
@@ -164,7 +164,7 @@ class Player:
         """Turn round if the page ends too soon ahead, and return where it is now."""
         position_px = self.scroller.position_px()
         ahead_px = self.scroller.room_px - position_px if self._direction > 0 else position_px
-        if ahead_px < min(travel_px + 2 * _SLOP_PX, self.scroller.room_px / 2):
+        if ahead_px < min(travel_px + 2 * SLOP_PX, self.scroller.room_px / 2):
             self._direction = -self._direction
         return position_px
 

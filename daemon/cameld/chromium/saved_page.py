@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import re
 import zlib
 from dataclasses import dataclass
@@ -23,6 +24,11 @@ class SavedPage:
     path: Path
     body: bytes
     content_type: str
+
+    @property
+    def digest(self) -> str:
+        """The same for any copy of the page, whatever it is called and gzipped or not."""
+        return hashlib.sha256(self.body).hexdigest()[:16]
 
 
 def read_page(path: Path) -> SavedPage:

@@ -5,7 +5,7 @@ from cameld.chromium.touch import Point
 
 # Tries a few spots, and takes the one over whatever has the most room to scroll. A page that was
 # saved under a dialog is often locked, and is unlocked. One that fits the screen is lengthened.
-_FIND = """(() => {
+_FIND = """((minRoom) => {
   const root = document.scrollingElement ?? document.documentElement;
   const room = (element) => element.scrollHeight - element.clientHeight;
   const tops = [document.documentElement, document.body].filter(Boolean);
@@ -30,24 +30,24 @@ _FIND = """(() => {
     .filter(({element}) => element)
     .reduce((a, b) => (a && room(a.element) >= room(b.element) ? a : b), null);
   let found = best();
-  if (!found || room(found.element) < innerHeight / 4) {
+  if (!found || room(found.element) < minRoom) {
     for (const top of tops) {
       force(top, "overflow", "visible");
       force(top, "height", "auto");
       if (getComputedStyle(top).position === "fixed") force(top, "position", "static");
     }
-    force(tops[0], "min-height", "150vh");
+    force(tops[0], "min-height", `${innerHeight + Math.max(minRoom, innerHeight / 2)}px`);
     found = best();
   }
   globalThis.scroller = found?.element ?? root;
   return [found?.point ?? [innerWidth / 2, innerHeight / 2], room(scroller)];
-})()"""
+})"""
 
 
 class Scroller:
-    def __init__(self, tab: Tab) -> None:
+    def __init__(self, tab: Tab, min_room_px: float = 240) -> None:
         self._tab = tab
-        (x, y), room_px = tab.evaluate(_FIND)
+        (x, y), room_px = tab.evaluate(f"{_FIND}({min_room_px})")
         self.point: Point = (x, y)
         self.room_px: float = room_px
 

@@ -18,6 +18,7 @@ class PageFeatures:
     features: Features
     viewports: tuple[Features, ...]
     viewport_px: float
+    widths: tuple[int, ...]  # elements at each level of the tree, root first
 
 
 class Tab:
@@ -47,7 +48,9 @@ class Tab:
         extractor = (paths.BROWSER / "features.js").read_text()
         found = self.evaluate(f"{extractor}; cameldFeatures.extract(document)")
         features = dict(sorted(found["features"].items()))
-        return PageFeatures(features, tuple(found["viewports"]), found["viewport_px"])
+        return PageFeatures(
+            features, tuple(found["viewports"]), found["viewport_px"], tuple(found["widths"])
+        )
 
     def load(self, page: SavedPage) -> None:
         devtools = self.browser.devtools

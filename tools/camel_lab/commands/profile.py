@@ -41,12 +41,12 @@ def command(pages: Path, out: Path, quotas: tuple[float, ...]) -> None:
     """Play scrolls, flings and pinches in Chromium, and record frames and CPU time."""
     files = find_pages(pages)
     out.mkdir(parents=True, exist_ok=True)
-    todo = [file for file in files if not measurements.page_file(out, file.name).exists()]
+    todo = [file for file in files if not _is_done(measurements.page_file(out, file.name), quotas)]
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     failed = 0
     with awake_cores(), cpu_group() if quotas else nullcontext() as group:
         for number, file in enumerate(track(todo, "Profiling", console=console), 1):
-            steps = plan.under_quotas(file.name, quotas, 3) if quotas else plan.spread(file.name)
+            steps = plan.under_quotas(file.name, quotas) if quotas else plan.spread(file.name)
             try:
                 page = measure_page(file, steps, group)
             except NoBrowserError:
@@ -61,3 +61,12 @@ def command(pages: Path, out: Path, quotas: tuple[float, ...]) -> None:
     if failed == len(files):
         raise UserError(f"No page in {pages} could be measured.")
     click.echo(f"{out} holds {len(files) - failed} of {len(files)} pages (measured).")
+
+
+def _is_done(stored: Path, quotas: tuple[float, ...]) -> bool:
+    if not stored.exists():
+        return False
+    used = {run.cpu_quota for run in measurements.load_page(stored).runs if run.cpu_quota}
+    if bool(used) != bool(quotas) or not used <= set(quotas):
+        raise UserError(f"{stored} was measured with other --cpu-quota values. Use another --out.")
+    return True

@@ -24,6 +24,7 @@ _UNDER_QUOTA = (
     Stroke("scroll", 800, duration_s=1.0, lead_s=0.25),
     Stroke("pinch", 400, duration_s=1.0, lead_s=0.25),
 )
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def spread(seed: str) -> list[Step]:
     return steps
 
 
-def under_quotas(seed: str, quotas: Sequence[float], repeats: int) -> list[Step]:
+def under_quotas(seed: str, quotas: Sequence[float]) -> list[Step]:
     """Rounds of the same gestures, free and under each quota, so that drift hits all alike."""
     rng = random.Random(seed)
     once = [Step(stroke, quota) for stroke in _UNDER_QUOTA for quota in (None, *quotas)]
-    return [step for _ in range(repeats) for step in rng.sample(once, len(once))]
+    return [step for _ in range(_ROUNDS) for step in rng.sample(once, len(once))]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from camel_lab.measurements import PageData
-from camel_lab.pages import PageFile
-from camel_lab.profiling.host import processor
-from camel_lab.profiling.plan import WARM_UP, Step
+from camel_lab.pages import PageFile, page_file
+from camel_lab.profiling.host import awake_cores, processor
+from camel_lab.profiling.plan import WARM_UP, Step, spread
 from camel_lab.profiling.quota import CpuGroup
 from cameld.chromium.browser import launch
 from cameld.chromium.cpu import settle
@@ -15,6 +16,13 @@ from cameld.chromium.runs import Run
 from cameld.chromium.saved_page import read_page
 from cameld.chromium.tab import open_tab
 from cameld.errors import UserError
+
+
+def profile_page(path: Path) -> PageData:
+    """One page, as `camel-lab profile` would measure it. It takes about 15 s."""
+    file = page_file(path)
+    with awake_cores():
+        return measure_page(file, spread(file.name))
 
 
 def measure_page(file: PageFile, steps: Sequence[Step], group: CpuGroup | None = None) -> PageData:
@@ -44,6 +52,7 @@ def measure_page(file: PageFile, steps: Sequence[Step], group: CpuGroup | None =
         found.viewport_px,
         tuple(runs),
         f"{browser.version}, {processor()}",
+        saved.digest,
     )
 
 

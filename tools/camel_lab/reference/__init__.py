@@ -1,0 +1,1 @@
+"""The reference client: what a patched browser does, played on a stock Chromium."""
