@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from cameld.policy import feedback
 from cameld.policy.client import Client, Visit
-from cameld.policy.events import Conditions, Observed
-from cameld.policy.plan import Ladder, cheapest
+from cameld.policy.events import Conditions, Moment, Observed
+from cameld.policy.plan import Ladder, cheapest, view_at
 from cameld.policy.tuning import Tuning
 from cameld.predict.fps import knobs
-from cameld.predict.qoe import Moment
 from cameld.protocol.messages import Decision, Frames, Gesture
 
 _SPEED_WINDOW_S = 0.05
@@ -60,7 +59,7 @@ class Course:
         if gesture.scroll_y is not None and gesture.scroll_y != visit.scroll_y:
             self._direction = 1 if gesture.scroll_y > visit.scroll_y else -1
             visit.scroll_y = gesture.scroll_y
-        self._view = visit.plan.view(visit.scroll_y, self._speed_px_s, self._direction)
+        self._view = view_at(visit.plan.page, visit.scroll_y, self._speed_px_s, self._direction)
 
     def steer(self, conditions: Conditions, tuning: Tuning, now_s: float) -> None:
         hello = self._client.hello

@@ -5,19 +5,21 @@ it along the frontier but hardly changes the order.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cameld.board import Board, Setting, Step
 from cameld.predict.fps import step_at
 
 # A typical frame's work in seconds of the profiling host: means over the measured scrolls.
-_RENDERER_S = (0.40e-3, 0.30e-3, 0.50e-3)  # compositor, main, raster
-_OTHERS_S = (0.50e-3, 0.50e-3)  # browser, Viz
-_GPU_S = 1.2e-3
+_RENDERER_S = (0.45e-3, 0.25e-3, 0.10e-3)  # compositor, main, raster
+_OTHERS_S = (0.40e-3, 0.40e-3)  # browser, Viz
+_GPU_S = 1.0e-3
 _HEAVIEST_S = max(*_RENDERER_S, *_OTHERS_S)
 
 _TYPICAL_FPS = 45  # weighs idle power against the energy of a frame
 _SCHEDULER_MARGIN = 1.25  # Linux moves a thread up when it has less room than this
+_LEAST_FPS = 20  # a rung that cannot hold this on a typical frame is of no use
 _FINEST = 1.08  # rungs closer than this in speed are within the FPS model's error
 
 
@@ -31,6 +33,7 @@ class Rung(NamedTuple):
         return self.idle_mw + self.frame_mj * typical_fps
 
 
+@cache
 def frontier(board: Board) -> tuple[Rung, ...]:
     """Slowest and cheapest first. The last rung limits nothing."""
     if not board.clusters:
@@ -38,7 +41,11 @@ def frontier(board: Board) -> tuple[Rung, ...]:
     rungs = [_rung(board, setting_for(board, float("inf"), None, float("inf")))]
     for rung in sorted(_candidates(board), key=lambda rung: (-rung.typical_fps, rung.power_mw())):
         above = rungs[-1]
-        if rung.typical_fps * _FINEST <= above.typical_fps and rung.power_mw() < above.power_mw():
+        if (
+            rung.typical_fps >= _LEAST_FPS
+            and rung.typical_fps * _FINEST <= above.typical_fps
+            and rung.power_mw() < above.power_mw()
+        ):
             rungs.append(rung)
     return tuple(reversed(rungs))
 

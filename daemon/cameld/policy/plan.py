@@ -11,11 +11,11 @@ from functools import lru_cache
 import numpy as np
 
 from cameld.board import Board
+from cameld.policy.events import Moment
 from cameld.policy.frontier import Rung
 from cameld.predict.fps import knobs
 from cameld.predict.models import Models
 from cameld.predict.network import Floats
-from cameld.predict.qoe import Moment
 from cameld.protocol.messages import KINDS, Features, Kind, Page
 
 _SLOWEST_PX_S = 12.5
@@ -54,27 +54,21 @@ class Plan:
         """Fill in what a first gesture would need. Anything else is filled in on first use."""
         for kind in KINDS:
             if targets:
-                self.target(kind, self.view(0, 0, 1), 0)
+                self.target(kind, view_at(self.page, 0, 0, 1), 0)
             if capacities:
                 self.capacities(kind, 0, 0)
 
-    def view(self, scroll_y: float, speed_px_s: float, direction: int) -> View:
-        last, height = len(self.page.viewports) - 1, self.page.viewport_px
-        if last < 1 or height < 1:
-            return 0, 0
-        here = min(max(round(scroll_y / height), 0), last)
-        coming = here + direction * (1 + int(speed_px_s * _LOOK_AHEAD_S / height))
-        return here, min(max(coming, 0), last)
-
     def moment(self, kind: Kind, view: View, speed_px_s: float) -> Moment:
-        return Moment(kind, speed_px_s, *self._features(view))
+        return Moment(kind, speed_px_s, *view_features(self.page, view))
 
     def target(self, kind: Kind, view: View, speed_px_s: float) -> tuple[float, bool]:
         """The lowest frame rate that the user accepts, and whether the model is in doubt."""
         if (table := self._targets.get((kind, view))) is None:
             if len(self._targets) > 64:
                 self._targets.clear()  # a long page has thousands of views, and few come back
-            found, doubts = self.models.qoe[kind].targets(*self._features(view), _SPEEDS_PX_S)
+            found, doubts = self.models.qoe[kind].targets(
+                *view_features(self.page, view), _SPEEDS_PX_S
+            )
             table = self._targets[kind, view] = found.tolist(), doubts.tolist()
         fps, doubtful = table
         position = _position(speed_px_s)
@@ -92,9 +86,20 @@ class Plan:
         start = round(_position(speed_px_s)) * count
         return table[start : start + count]
 
-    def _features(self, view: View) -> tuple[Features, Features]:
-        viewports = self.page.viewports or (self.page.features,)
-        return viewports[view[0]], viewports[view[1]]
+
+def view_at(page: Page, scroll_y: float, speed_px_s: float, direction: int) -> View:
+    last, height = len(page.viewports) - 1, page.viewport_px
+    if last < 1 or height < 1:
+        return 0, 0
+    here = min(max(round(scroll_y / height), 0), last)
+    coming = here + direction * (1 + int(speed_px_s * _LOOK_AHEAD_S / height))
+    return here, min(max(coming, 0), last)
+
+
+def view_features(page: Page, view: View) -> tuple[Features, Features]:
+    """A page that was sent without viewports stands in for them."""
+    viewports = page.viewports or (page.features,)
+    return viewports[view[0]], viewports[view[1]]
 
 
 def cheapest(capacities: Sequence[float], fps: float) -> int:

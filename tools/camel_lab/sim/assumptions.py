@@ -40,6 +40,7 @@ RASTER_SLACK_S = 0.25  # tiles are painted ahead, so raster may fall this far be
 # The daemon's own work in host CPU seconds, rounded up from `camel-lab bench`.
 PAGE_MESSAGE_S = 500e-6
 OTHER_MESSAGE_S = 60e-6
+PACER_SHARE = 0.003  # of a host core, while a finger is down
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -11,14 +10,14 @@ from camel_lab.measurements import PageData
 from camel_lab.sim import assumptions
 from camel_lab.sim.engine import Simulation
 from camel_lab.sim.soc import Array
+from camel_lab.sim.strokes import REFRESH_HZ, Stroke
 from cameld.board import Board, Setting
 from cameld.policy.controller import Controller
 from cameld.policy.events import Action, Apply, Conditions, Decide, Joined, Pace, Received
 from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
-from cameld.protocol.messages import VERSION, Frames, Gesture, Hello, Kind, Page, Phase
+from cameld.protocol.messages import VERSION, Frames, Gesture, Hello, Page, Phase
 
-REFRESH_HZ = 60
 PATCHED = Hello(VERSION, "camel-lab", REFRESH_HZ, 120, can_drop_events=True, reports_frames=True)
 STOCK = Hello(VERSION, "camel-lab", REFRESH_HZ, 120)
 
@@ -26,24 +25,6 @@ _PAGE_ID = 1
 _UPDATE_REFRESHES = 6
 _REPORT_REFRESHES = 12
 _PAUSE_S = 1.0  # between gestures
-
-
-@dataclass(frozen=True)
-class Stroke:
-    """One gesture on one page, a value per refresh."""
-
-    kind: Kind
-    speed_px_s: Array
-    scroll_y: Array
-
-    @classmethod
-    def on(cls, page: PageData, kind: Kind, speed_px_s: Array, from_y: float, way: int) -> "Stroke":
-        """At either end of the page the stroke turns back, so that it never stops moving."""
-        room_px = max(len(page.viewports) - 1, 1) * max(page.viewport_px, 1)
-        moved_px = way * (kind != "pinch") * (np.cumsum(speed_px_s) - speed_px_s) / REFRESH_HZ
-        return cls(
-            kind, speed_px_s, room_px - np.abs((from_y + moved_px) % (2 * room_px) - room_px)
-        )
 
 
 def page_message(page: PageData) -> Page:
@@ -114,15 +95,12 @@ class Browser:
         simulation.limit(lane, self._link.setting)
         self.settings[self._link.setting] += 1
 
-    def finish(self, board: Board) -> float:
-        """End the stroke. Returns the joules that the daemon itself spent on it."""
-        refreshes = len(self._stroke.speed_px_s)
-        self._gesture("end", refreshes)
-        self._began_s += refreshes / REFRESH_HZ + _PAUSE_S
-        steps = board.clusters[0].steps
-        step = steps[len(steps) * 2 // 3]  # it keeps to the slowest cluster, which is in use
+    def finish(self) -> float:
+        """End the stroke. Returns the host seconds that the daemon itself spent on it."""
+        self._gesture("end", len(self._stroke.speed_px_s))
+        self._began_s += self._stroke.seconds + _PAUSE_S
         work_s, self._daemon_s = self._daemon_s, 0.0
-        return work_s / step.speed * step.active_mw / 1000
+        return work_s
 
     def _gesture(self, phase: Phase, refresh: int) -> None:
         stroke = self._stroke
@@ -146,3 +124,10 @@ class Browsers:
         if refresh % _UPDATE_REFRESHES == 0:
             for lane, browser in enumerate(self._browsers):
                 browser.steer(simulation, lane, refresh)
+
+
+def daemon_joules(board: Board, work_s: Array) -> Array:
+    """The daemon keeps to the slowest cluster, which the browser holds at a middling clock."""
+    steps = board.clusters[0].steps
+    step = steps[len(steps) * 2 // 3]
+    return work_s / step.speed * step.active_mw / 1000

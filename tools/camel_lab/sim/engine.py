@@ -38,6 +38,11 @@ class Outcome:
         fps: Array = self.shown.sum(axis=0) / self.seconds
         return fps
 
+    @property
+    def mean_asked_hz(self) -> Array:
+        hz: Array = self.asked_hz.sum(axis=0) / (self.asked_hz > 0).sum(axis=0)
+        return hz
+
 
 class Simulation:
     """One gesture per lane. Between refreshes, a policy may set `rate_hz` and call `limit`."""
@@ -105,14 +110,12 @@ class Simulation:
         behind_s = self.scheduler.backlog_s / self.scheduler.speeds()
         on_time = behind_s < assumptions.FRAME_SLACK_S
         on_time[RASTER] = behind_s[RASTER] < assumptions.RASTER_SLACK_S
-        main_on_time = on_time[MAIN].copy()
-        on_time[MAIN] = True
-        ready: Array = on_time.all(axis=0)
+        ready: Array = np.delete(on_time, MAIN, axis=0).all(axis=0)
         if self.soc.has_gpu:
             ready &= self._gpu_backlog_s < assumptions.FRAME_SLACK_S * self._gpu.speed()
 
-        work_s = self.tapes.advance(ready & waiting, unshown_px)
-        work_s[MAIN] *= main_on_time
+        work_s = self.tapes.advance(ready & waiting, on_time, unshown_px)
+        work_s[MAIN] *= on_time[MAIN]
         self._gpu_backlog_s += self._offload(work_s)
         self.scheduler.backlog_s += work_s
         self.frame_work_s = work_s

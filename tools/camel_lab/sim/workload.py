@@ -19,6 +19,16 @@ THREAD_COUNT = len(THREADS)
 COMPOSITOR, MAIN, RASTER, VIZ = map(THREADS.index, ("compositor", "main", "raster", "gpu"))
 RENDERER = slice(COMPOSITOR, RASTER + 1)
 
+# One page's few runs are noisy, and flings, which always run at the refresh rate, cannot tell a
+# frame's cost from a second's. So fits lean to how each thread's work splits over all the
+# measured scrolls, in a second of 60 frames and 1,000 px.
+_REFERENCE_SECOND = np.array([60.0, 1000.0, 1.0])
+_USUAL_SHARES = np.array(
+    [[0.7, 0.1, 0.2], [0.45, 0.05, 0.5], [0.25, 0.1, 0.65], [0.05, 0.9, 0.05], [0.7, 0.0, 0.3]]
+)
+_MEASURED_REFRESH_HZ = 60
+_LEAN_S = 0.3  # as much evidence as a run of this length
+
 
 @dataclass(frozen=True, eq=False)
 class Workload:
@@ -44,12 +54,23 @@ def workloads(page: PageData) -> dict[Kind, Workload]:
 def fit(runs: Sequence[Run]) -> Workload:
     amounts = np.array([(len(run.frame_s), run.moved_px, run.duration_s) for run in runs])
     totals_s = np.array([run.work_ms.sum(axis=0) for run in runs], dtype=float) / 1000
-    cost_s = np.array([nnls(amounts, total_s)[0] for total_s in totals_s.T]).T
+    cost_s = np.array(
+        [_fit_thread(amounts, *each) for each in zip(totals_s.T, _USUAL_SHARES, strict=True)]
+    ).T
     tapes = [
         run.work_ms / 1000 / np.maximum(amount @ cost_s / len(run.frame_s), 1e-9)
         for run, amount in zip(runs, amounts, strict=True)
     ]
     return Workload(runs[0].kind, cost_s, np.concatenate(tapes).astype(np.float32))
+
+
+def _fit_thread(amounts: Array, totals_s: Array, usual_shares: Array) -> Array:
+    """Least squares, leaning to the usual split wherever these runs cannot tell."""
+    usual = usual_shares / _REFERENCE_SECOND
+    usual *= totals_s.sum() / (amounts @ usual).sum()
+    lean = np.diag(_REFERENCE_SECOND * _LEAN_S)
+    cost_s: Array = nnls(np.vstack([amounts, lean]), np.concatenate([totals_s, lean @ usual]))[0]
+    return cost_s
 
 
 class Tapes:
@@ -78,10 +99,11 @@ class Tapes:
         work_s: Array = self._frame_s * fps + self._px_s * self.speed_px_s[0] + self._second_s
         return work_s
 
-    def advance(self, drawing: Array, moved_px: Array) -> Array:
-        """[thread, lane]: the work that one refresh brings."""
+    def advance(self, drawing: Array, on_time: Array, moved_px: Array) -> Array:
+        """[thread, lane]: the work that one refresh brings. A late thread skips an empty one."""
         factor = self._tape.take(self._start + self._position % self._length, axis=1)
         self._position += drawing
-        frame_s = (self._frame_s + self._px_s * moved_px) * drawing
-        work_s: Array = (frame_s + self._second_s / self._refresh_hz) * factor
+        frame_s = self._frame_s + self._px_s * moved_px + self._second_s / _MEASURED_REFRESH_HZ
+        empty_s = self._second_s / self._refresh_hz * on_time
+        work_s: Array = np.where(drawing, frame_s, empty_s) * factor
         return work_s

@@ -1,0 +1,118 @@
+"""Camel as published, and three of its rivals, rebuilt from the paper's descriptions.
+
+Each chooses an event rate and a setting from what it learned beforehand, and never looks at frames.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+
+from camel_lab.baselines.exhaustive import try_all
+from camel_lab.energy.trial import Trial
+from camel_lab.energy.visits import SPEEDS_PX_S, Visit
+from camel_lab.measurements import PageData
+from camel_lab.sim.browser import page_message
+from camel_lab.sim.engine import Outcome, Simulation
+from camel_lab.sim.governors import Governor
+from camel_lab.sim.strokes import REFRESH_HZ, Stroke
+from camel_lab.sim.workload import Job, workloads
+from camel_lab.sweep import EVENT_RATES_HZ, add_rate, pinned, sweep
+from camel_lab.training import PRESETS, all_boards
+from cameld.board import Board, Setting
+from cameld.learn.network import Recipe, fit
+from cameld.policy.frontier import frontier
+from cameld.policy.plan import view_at, view_features
+from cameld.predict.fps import knobs
+from cameld.predict.network import Network
+from cameld.protocol.messages import Kind
+
+_MARGIN = 1.10
+_SATURATED = 0.97  # a network never quite predicts the full event rate
+_DECISION_REFRESHES = 15
+_AVERAGE_VIEW = {"image_share": 0.2, "text_share": 0.25}
+_network = cache(Network)
+
+
+class Choose(Protocol):
+    def __call__(
+        self, trial: Trial, visit: Visit, stroke: Stroke, refresh: int
+    ) -> tuple[float, Setting | None]: ...
+
+
+def play(trial: Trial, choose: Choose) -> list[Outcome]:
+    """Asks again four times a second, and is charged nothing for its own work."""
+
+    def play_turn(turn: int) -> Outcome:
+        def steer(simulation: Simulation, refresh: int) -> None:
+            for lane, visit in enumerate(() if refresh % _DECISION_REFRESHES else trial.visits):
+                if refresh < len(visit.strokes[turn].speed_px_s):
+                    simulation.rate_hz[lane], setting = choose(
+                        trial, visit, visit.strokes[turn], refresh
+                    )
+                    simulation.limit(lane, setting)
+
+        return trial.play_turn(turn, Governor(), steer)
+
+    return [play_turn(turn) for turn in trial.turns]
+
+
+def camel_paper(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[float, Setting]:
+    """Scores every frontier setting at every event rate. Its QoE model is cameld's."""
+    speed, page = float(stroke.speed_px_s[refresh]), page_message(visit.page)
+    direction = -1 if stroke.scroll_y[refresh] < stroke.scroll_y[max(refresh - 1, 0)] else 1
+    view = view_features(page, view_at(page, stroke.scroll_y[refresh], speed, direction))
+    least_fps = trial.qoe(visit)[stroke.kind].targets(*view, np.array([speed]))[0][0]
+    return _search(trial, visit, stroke.kind, speed, min(least_fps * _MARGIN, REFRESH_HZ))
+
+
+def ml_governor(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[float, Setting]:
+    """Learned clocks for a fixed target: the refresh rate, which every user accepts."""
+    return _search(trial, visit, stroke.kind, float(stroke.speed_px_s[refresh]), REFRESH_HZ)
+
+
+def phase_aware(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[float, Setting]:
+    return REFRESH_HZ, trial.learned[visit.page.site].phases[trial.board.name, stroke.kind]
+
+
+def ebrowser(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[float, None]:
+    """This user's event rate for this speed, whatever the page shows. Clocks are left alone."""
+    speeds = stroke.speed_px_s[refresh : refresh + 1]
+    fps, _ = trial.qoe(visit)[stroke.kind].targets(_AVERAGE_VIEW, _AVERAGE_VIEW, speeds)
+    return fps[0] * _MARGIN, None
+
+
+def train_paper_fps(
+    pages: Sequence[PageData], kind: Kind, per_page: int, recipe: Recipe = PRESETS["paper"]
+) -> bytes:
+    """From as many simulated gestures on the same pages as cameld's model gets."""
+    examples = sweep(pages, kind, all_boards(), per_page, 0, pin=True).with_rate_as_knob()
+    return fit(examples, recipe).to_onnx(kind=kind)
+
+
+def train_phase(pages: Sequence[PageData], kind: Kind, board: Board) -> Setting:
+    """The cheapest setting that keeps 97% of the frames that the fastest one presents."""
+    loads = [found[kind] for page in pages if kind in (found := workloads(page))]
+    speeds = np.resize(SPEEDS_PX_S, len(loads))
+    jobs = [
+        Job(load, np.full(REFRESH_HZ, speed)) for load, speed in zip(loads, speeds, strict=True)
+    ]
+    settings = [pinned(rung.setting) for rung in frontier(board)]
+    _, fps = try_all(board, jobs, np.full(len(jobs), REFRESH_HZ), settings)
+    return settings[int(np.argmax(fps.mean(axis=0) >= 0.97 * fps.mean(axis=0).max()))]
+
+
+def _search(
+    trial: Trial, visit: Visit, kind: Kind, speed_px_s: float, target_fps: float
+) -> tuple[float, Setting]:
+    rungs = frontier(trial.board)
+    # A lower event rate cannot meet the target and a higher one costs more, so scoring only this
+    # one gives what scoring all eight would.
+    rate_hz = float(EVENT_RATES_HZ[target_fps <= EVENT_RATES_HZ].min())
+    rows = np.array([knobs(trial.board, rung.setting, speed_px_s) for rung in rungs])
+    network = _network(trial.learned[visit.page.site].paper_fps[kind])
+    rows = add_rate(rows, np.full(len(rows), rate_hz))
+    fps = network.run(network.vector(visit.page.features), rows)[:, 0]
+    enough = fps >= min(target_fps, _SATURATED * min(rate_hz, fps.max()))
+    return rate_hz, pinned(rungs[int(np.argmax(enough))].setting)

@@ -1,0 +1,16 @@
+"""`camel-lab demo`"""
+
+import click
+
+from camel_lab.commands import replay
+from cameld.cli import json_option
+
+
+@click.command("demo")
+@json_option
+@click.pass_context
+def command(ctx: click.Context, as_json: bool) -> None:
+    """Replay a built-in trace. Needs no root, browser or board."""
+    from camel_lab.traces import DEMO
+
+    ctx.invoke(replay.command, trace=DEMO, as_json=as_json)

@@ -1,0 +1,73 @@
+"""`camel-lab evaluate energy`"""
+
+from pathlib import Path
+
+import click
+
+from cameld import paths
+from cameld.cli import json_option, print_json
+
+_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+_QUICK_PAGES = 12
+_QUICK_GESTURES_PER_PAGE = 4
+_QUICK_FOLD = 4
+
+
+@click.command("energy")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    help="Score the shipped models on this output of `camel-lab profile`.",
+)
+@click.option(
+    "--traces",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="Also play this recording, or every recording in this folder.",
+)
+@click.option("--quick", is_flag=True, help="A few pages and shorter training, within 45 s.")
+@click.option("--report", type=_FILE, help="Write one self-contained HTML page.")
+@click.option("--plot", type=_FILE, help="Draw saving against violations (.png or .svg).")
+@json_option
+def command(
+    data: Path | None,
+    traces: tuple[Path, ...],
+    quick: bool,
+    report: Path | None,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Simulate cameld and its rivals on the same gestures, boards and users."""
+    from camel_lab import measurements, training
+    from camel_lab.energy import model_studies, study
+    from camel_lab.energy import report as show
+    from camel_lab.energy.visits import read_recordings, some
+    from camel_lab.folds import split
+
+    recordings = read_recordings(traces)
+    shipped = measurements.load(paths.MODELS / "measurements")
+    pages = measurements.load(data) if data else shipped
+    if quick:
+        pages = some(pages if data else split(pages, _QUICK_FOLD)[1], _QUICK_PAGES)
+    per_page = _QUICK_GESTURES_PER_PAGE if quick else training.GESTURES_PER_PAGE
+    learn = study.learn_as_shipped if data else study.learn_by_fold
+    scenarios = {} if quick else study.SCENARIOS
+    result = study.run(study.Design(pages, learn(shipped, pages, per_page), recordings, scenarios))
+    result["method"] = (
+        f"{result['gestures']:,} gestures on {len(pages)} pages and four boards, "
+        + ("with the shipped models." if data else "with models that never saw the page's site.")
+        + quick * " A quick run trains on a quarter of the data, so take it as a rough guide."
+    )
+    if not (quick or data):
+        result["models"] = model_studies.run(shipped)
+
+    if as_json:
+        print_json(result)
+    else:
+        show.print_tables(result)
+    if report:
+        report.write_text(show.page(result), "utf-8")
+    if plot:
+        from camel_lab.plotting import save
+
+        save(show.frontier_plot(result), plot)

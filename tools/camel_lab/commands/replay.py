@@ -1,0 +1,44 @@
+"""`camel-lab replay`"""
+
+from pathlib import Path
+
+import click
+
+from cameld.cli import json_option, print_json
+
+
+@click.command("replay")
+@click.argument("trace", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--page", help="A saved page (HTML or MHTML), or a measured one's name.")
+@click.option("--board", metavar="NAME|FILE", help="The board to simulate.  [default: odroid-xu3]")
+@click.option(
+    "--socket", type=click.Path(path_type=Path), help="Use this running daemon, not a new one."
+)
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the timeline (.png, .svg or .pdf).",
+)
+@json_option
+def command(
+    trace: Path,
+    page: str | None,
+    board: str | None,
+    socket: Path | None,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Play a recording through a real cameld on a simulated board, beside schedutil."""
+    from camel_lab.replay import run, show
+    from camel_lab.traces import read_gestures
+
+    gestures = read_gestures(trace)
+    measured = run.find_page(page or run.DEFAULT_PAGE)
+    simulated, played = run.replay(gestures, measured, board, socket)
+    result = show.figures(simulated, measured.name, gestures, played)
+    if as_json:
+        print_json(result)
+    else:
+        show.print_table(result)
+    if plot:
+        show.draw(plot, result, gestures, played)

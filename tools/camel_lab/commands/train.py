@@ -1,0 +1,62 @@
+"""`camel-lab train`"""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from cameld import paths
+from cameld.cli import json_option, print_json
+
+
+@click.command("train")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    default=paths.MODELS / "measurements",
+    help="The output of `camel-lab profile`.  [default: the shipped measurements]",
+)
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--preset",
+    type=click.Choice(["small", "paper"]),
+    default="small",
+    show_default=True,
+    help="The FPS network: ours, or the paper's 7×260.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@json_option
+def command(data: Path, out: Path, preset: str, seed: int, as_json: bool) -> None:
+    """Build the factory FPS and QoE models, with a manifest.
+
+    Each FPS model is first scored by five-fold cross-validation by site, then trained on all pages.
+    """
+    from camel_lab import measurements, qoe_prior, training
+    from camel_lab.parallel import run_all
+    from cameld.predict.network import Network
+    from cameld.protocol.messages import KINDS
+
+    pages, recipe = measurements.load(data), training.PRESETS[preset]
+    arguments = [(pages, kind, recipe, seed) for kind in KINDS]
+    errors = dict(zip(KINDS, run_all("Scoring", training.cross_validate, arguments), strict=True))
+    models = run_all("Training", training.train_fps, arguments)
+    out.mkdir(parents=True, exist_ok=True)
+    for kind, model in zip(KINDS, models, strict=True):
+        (out / f"fps-{kind}.onnx").write_bytes(model)
+    qoe_prior.train_factory(out, seed)
+
+    files = {}
+    for name in (f"{family}-{kind}.onnx" for family in ("fps", "qoe") for kind in KINDS):
+        model = (out / name).read_bytes()
+        files[name] = {"sha256": hashlib.sha256(model).hexdigest(), **Network(model).manifest}
+    fps_error = {kind: asdict(error) for kind, error in errors.items()}
+    manifest = {"format": 1, "preset": preset, "fps_error": fps_error, "files": files}
+    (out / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+    if as_json:
+        print_json(manifest)
+        return
+    click.echo(f"Wrote {len(files)} models to {out}. FPS error on unseen sites (simulated):")
+    for kind, error in errors.items():
+        click.echo(f"  {kind:7}{error.overall:6.1%}, and {error.limited:.1%} where clocks limit")

@@ -1,0 +1,1 @@
+"""The side-by-side study of energy and violations."""

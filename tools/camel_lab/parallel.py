@@ -1,0 +1,20 @@
+"""Spreads the lab's long jobs over every core, with a progress bar."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import track
+
+Result = TypeVar("Result")
+
+
+def run_all(
+    label: str, function: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]
+) -> list[Result]:
+    """The results come in the order of `arguments`."""
+    results = Parallel(n_jobs=-1, return_as="generator")(
+        delayed(function)(*each) for each in arguments
+    )
+    return list(track(results, label, total=len(arguments), console=Console(stderr=True)))

@@ -1,0 +1,1 @@
+"""Replays recorded gestures through a real daemon."""

@@ -1,0 +1,86 @@
+"""What `camel-lab replay` and `camel-lab demo` do: find the page, start a daemon, play."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from camel_lab import measurements
+from camel_lab.daemon import Daemon
+from camel_lab.measurements import PageData
+from camel_lab.replay.play import Played, play
+from camel_lab.sim.strokes import strokes_on
+from camel_lab.sim.sysfs import write_sysfs
+from camel_lab.sim.workload import workloads
+from camel_lab.traces import TraceGesture
+from cameld import paths
+from cameld.board import Board, board_names, load_board
+from cameld.errors import UserError
+from cameld.protocol.client import Client
+from cameld.protocol.messages import KINDS
+
+DEFAULT_PAGE = "accenture-com"
+DEFAULT_BOARD = "odroid-xu3"
+_SHIPPED = paths.MODELS / "measurements"
+
+
+def find_page(page: str) -> PageData:
+    """A saved page, or the name of one that has shipped measurements."""
+    if (file := measurements.page_file(_SHIPPED, Path(page).name)).exists() and not Path(
+        page
+    ).exists():
+        return measurements.load_page(file)
+    raise UserError("unmeasured")
+
+
+@contextmanager
+def connect(board_name: str | None, socket: Path | None) -> Iterator[tuple[Client, Board]]:
+    """To the daemon at `socket`, or to one of our own that runs on a board of plain files."""
+    if socket:
+        with Client(socket) as client:
+            theirs = client.status()["board"]
+            yield (
+                client,
+                _load(board_name or (theirs if theirs in board_names() else DEFAULT_BOARD)),
+            )
+        return
+    board = _load(board_name or DEFAULT_BOARD)
+    with tempfile.TemporaryDirectory(prefix="camel-lab-") as scratch:
+        folder = Path(scratch)
+        write_sysfs(board, folder)
+        with (
+            Daemon(folder, folder, board_name or DEFAULT_BOARD) as daemon,
+            daemon.connect() as client,
+        ):
+            yield client, board
+
+
+def replay(
+    gestures: Sequence[TraceGesture], page: PageData, board_name: str | None, socket: Path | None
+) -> tuple[Board, list[Played]]:
+    measured = workloads(page)
+    if not measured:
+        raise UserError(f"no gesture moved {page.name}, so its cost is unknown: try another page")
+    # A page that is too short to fling borrows the cost of a gesture that it does have.
+    loads = {kind: measured.get(kind) or next(iter(measured.values())) for kind in KINDS}
+    strokes = strokes_on(page, gestures)
+    with connect(board_name, socket) as (client, board):
+        # Someone's own daemon would learn from simulated frames as if they were real.
+        playing = play(client, board, page, strokes, loads, feed_frames=socket is None)
+        console = Console(stderr=True)
+        quiet = not console.is_terminal
+        return board, list(
+            track(
+                playing, "Replaying", len(strokes), console=console, transient=True, disable=quiet
+            )
+        )
+
+
+def _load(name: str) -> Board:
+    board = load_board(name)
+    if not board.clusters:
+        raise UserError(f"{name} describes no CPU cluster, so there is nothing to simulate")
+    return board
