@@ -1,5 +1,6 @@
 """What `camel-lab replay` and `camel-lab demo` do: find the page, start a daemon, play."""
 
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from rich.progress import track
 from camel_lab import measurements
 from camel_lab.daemon import Daemon
 from camel_lab.measurements import PageData
+from camel_lab.pages import page_name
+from camel_lab.profiling.session import profile_page
 from camel_lab.replay.play import Played, play
 from camel_lab.sim.strokes import strokes_on
 from camel_lab.sim.sysfs import write_sysfs
@@ -18,6 +21,7 @@ from camel_lab.sim.workload import workloads
 from camel_lab.traces import TraceGesture
 from cameld import paths
 from cameld.board import Board, board_names, load_board
+from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
 from cameld.protocol.client import Client
 from cameld.protocol.messages import KINDS
@@ -28,12 +32,17 @@ _SHIPPED = paths.MODELS / "measurements"
 
 
 def find_page(page: str) -> PageData:
-    """A saved page, or the name of one that has shipped measurements."""
-    if (file := measurements.page_file(_SHIPPED, Path(page).name)).exists() and not Path(
-        page
-    ).exists():
-        return measurements.load_page(file)
-    raise UserError("unmeasured")
+    """A saved page, or the name of one with shipped measurements. A new page is measured now."""
+    path = Path(page)
+    file = measurements.page_file(_SHIPPED, page_name(path))
+    if not path.exists():
+        if page == page_name(path) and file.exists():
+            return measurements.load_page(file)
+        raise UserError(f"there is no file {page}, and no measured page of that name in {_SHIPPED}")
+    if file.exists() and (known := measurements.load_page(file)).digest == read_page(path).digest:
+        return known
+    print(f"Measuring {path.name} in Chromium, which takes about 15 s.", file=sys.stderr)
+    return profile_page(path)
 
 
 @contextmanager

@@ -34,7 +34,9 @@ _LEAN_S = 0.3  # as much evidence as a run of this length
 class Workload:
     kind: Kind
     cost_s: Array  # [per frame / per px / per second, thread], in host seconds
-    tape: Array  # [frame, thread]
+    most_px: float  # a frame that moves further costs no more: there is only one screen to draw
+    tape: Array  # [frame, thread], from the slowest run to the fastest
+    tape_px_s: Array  # [frame]
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def workloads(page: PageData) -> dict[Kind, Workload]:
 
 
 def fit(runs: Sequence[Run]) -> Workload:
+    runs = sorted(runs, key=lambda run: run.moved_px / run.duration_s)
     amounts = np.array([(len(run.frame_s), run.moved_px, run.duration_s) for run in runs])
     totals_s = np.array([run.work_ms.sum(axis=0) for run in runs], dtype=float) / 1000
     cost_s = np.array(
@@ -61,7 +64,14 @@ def fit(runs: Sequence[Run]) -> Workload:
         run.work_ms / 1000 / np.maximum(amount @ cost_s / len(run.frame_s), 1e-9)
         for run, amount in zip(runs, amounts, strict=True)
     ]
-    return Workload(runs[0].kind, cost_s, np.concatenate(tapes).astype(np.float32))
+    frames, moved_px, seconds = amounts.T
+    return Workload(
+        runs[0].kind,
+        cost_s,
+        float((moved_px / frames).max()),
+        np.concatenate(tapes, dtype=np.float32),
+        (moved_px / seconds).repeat(frames.astype(int)),
+    )
 
 
 def _fit_thread(amounts: Array, totals_s: Array, usual_shares: Array) -> Array:
@@ -89,8 +99,12 @@ class Tapes:
         costs_s = np.stack([workload.cost_s for workload in numbers], axis=-1, dtype=np.float32)
         self._frame_s, self._px_s, self._second_s = costs_s.take(which, axis=-1)
         self._tape = np.concatenate([workload.tape for workload in numbers]).T.copy()
-        self._start = (np.cumsum(lengths) - lengths)[which]
-        self._length = lengths[which]
+        self._most_px = np.array([workload.most_px for workload in numbers], np.float32)[which]
+        # Each job loops over the half of its tape that was measured nearest to its speed.
+        nearest = np.array([job.workload.tape_px_s.searchsorted(job.speed_px_s[0]) for job in jobs])
+        self._length = (lengths[which] + 1) // 2
+        first = (nearest - self._length // 2).clip(0, lengths[which] - self._length)
+        self._start = (np.cumsum(lengths) - lengths)[which] + first
         self._position = np.array([job.tape_offset for job in jobs])
         self._refresh_hz = refresh_hz
 
@@ -103,7 +117,8 @@ class Tapes:
         """[thread, lane]: the work that one refresh brings. A late thread skips an empty one."""
         factor = self._tape.take(self._start + self._position % self._length, axis=1)
         self._position += drawing
-        frame_s = self._frame_s + self._px_s * moved_px + self._second_s / _MEASURED_REFRESH_HZ
+        moved_s = self._px_s * np.minimum(moved_px, self._most_px)
+        frame_s = self._frame_s + moved_s + self._second_s / _MEASURED_REFRESH_HZ
         empty_s = self._second_s / self._refresh_hz * on_time
         work_s: Array = np.where(drawing, frame_s, empty_s) * factor
         return work_s

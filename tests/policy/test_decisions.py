@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import pytest
+
+from cameld.board import Board
+from cameld.policy import client
+from cameld.policy.events import (
+    Apply,
+    Choppy,
+    Conditions,
+    Decide,
+    Doubt,
+    Joined,
+    Pace,
+    Received,
+    Refuse,
+    Rejected,
+    Spent,
+)
+from cameld.protocol.messages import Hello, Page
+from support.policy import PATCHED, Bench, models, only
+
+STOCK = Hello(1)
+
+
+def test_the_target_is_the_prediction_plus_the_margin_and_erf_delivers_it():
+    bench = Bench(replace(PATCHED, input_hz=120))
+    actions = bench.gesture("begin", 800)
+    assert [type(action) for action in actions] == [Apply, Decide]
+    assert bench.decision.target_fps == pytest.approx(28 * 1.1)
+    assert 120 / bench.decision.erf == pytest.approx(28 * 1.1)
+
+
+def test_a_heavier_page_gets_a_faster_setting():
+    light, heavy = Bench(work_ms=0.3), Bench(work_ms=1.2)
+    light.gesture("begin"), heavy.gesture("begin")
+    assert light.rung < heavy.rung
+
+
+def test_if_nothing_drops_events_the_target_follows_the_display():
+    bench = Bench(Hello(1, reports_frames=True))
+    bench.gesture("begin")
+    assert (bench.decision.erf, bench.decision.target_fps) == (1, 60)
+    rung = bench.rung
+    bench.handle(Joined(0, Hello(1, "", 120, 120, reports_frames=True), models()))
+    assert (bench.decision.erf, bench.decision.target_fps) == (1, 120)
+    assert bench.rung > rung
+
+
+def test_clocks_are_capped_only_where_the_result_can_be_checked():
+    bench = Bench(Hello(1, can_drop_events=True))
+    bench.gesture("begin")
+    assert bench.setting is None
+    assert bench.decision.erf > 1
+    bench.handle(Conditions(profiled=True))
+    assert bench.setting is not None
+
+
+def test_a_machine_without_cpufreq_still_gets_event_rates():
+    bench = Bench(board=Board("none", ()))
+    assert not only(Apply, bench.gesture("begin") + bench.frames(5))
+    assert bench.decision.erf > 1
+
+
+def test_standing_by_gives_everything_back_in_mid_gesture():
+    bench = Bench()
+    bench.gesture("begin")
+    bench.handle(Conditions(enabled=False))
+    assert (bench.setting, bench.decision.erf) == (None, 1)
+
+
+def test_the_pacer_thins_touch_drags_only():
+    bench = Bench(STOCK)
+    bench.handle(Conditions(pacer=True))
+    assert not only(Pace, bench.gesture("begin"))
+    assert only(Pace, bench.gesture("begin", touch=True)) == [Pace(pytest.approx(30.8))]
+    assert bench.decision.erf == 1
+    assert only(Pace, bench.gesture("begin", kind="fling", touch=True)) == [Pace(0)]
+
+
+def test_the_coming_viewport_depends_on_the_direction():
+    bench = Bench(margin=0)
+    bench.handle(Received(0, Page(1, {}, ({"extra": 1}, {"extra": 2}, {"extra": 8}), 1000)))
+    bench.gesture("begin", scroll_y=1100)
+    assert bench.decision.target_fps == pytest.approx(28 + 2 + 8)
+    bench.gesture("begin", scroll_y=1000)
+    assert bench.decision.target_fps == pytest.approx(28 + 2 + 1)
+
+
+def test_speed_is_averaged_over_50_ms():
+    bench = Bench(margin=0)
+    bench.gesture("begin", 400)
+    bench.gesture("update", 1200, after_s=0.02)
+    assert bench.decision.target_fps == pytest.approx(28)
+    bench.gesture("update", 1600, after_s=0.06)
+    assert bench.decision.target_fps == pytest.approx(36)
+
+
+def test_a_wavering_speed_does_not_make_it_flap():
+    bench = Bench()
+    bench.gesture("begin", 1000)
+    actions = [a for i in range(100) for a in bench.gesture("update", 900 + i % 2 * 100, 0.06)]
+    assert not only(Apply, actions)
+    assert len({action.decision for action in only(Decide, actions)}) == 1
+
+
+def test_the_more_demanding_of_two_clients_is_served():
+    bench = Bench(work_ms=0.3)
+    bench.join(1, work_ms=1.2)
+    bench.gesture("begin", client=1)
+    heavy = bench.rung
+    bench.gesture("begin")
+    assert bench.rung == heavy
+    bench.gesture("end", client=1)
+    assert bench.rung < heavy
+    bench.join(2, STOCK)
+    bench.gesture("begin", client=2)
+    assert bench.setting is None
+
+
+def test_a_complaint_raises_the_target_and_becomes_a_rating():
+    bench = Bench()
+    assert only(Refuse, bench.handle(Choppy(0, 1)))
+    bench.gesture("begin", 800), bench.gesture("update", 100, 1), bench.gesture("end")
+    (rating,) = only(Rejected, bench.handle(Choppy(0, 1)))
+    assert (rating.moment.speed_px_s, rating.fps) == (800, pytest.approx(30.8))
+    bench.gesture("begin", 800)
+    assert bench.decision.target_fps > 1.2 * rating.fps
+
+
+def test_doubts_and_the_energy_estimate_wait_for_the_end():
+    bench = Bench(doubt=1)
+    assert not only(Doubt, bench.gesture("begin"))
+    actions = bench.gesture("end", after_s=1)
+    assert len(only(Doubt, actions)) == 1
+    (spent,) = only(Spent, actions)
+    assert 0 < spent.joules < spent.reference_joules
+
+
+def test_past_the_limit_the_page_used_longest_ago_is_forgotten():
+    bench = Bench()
+    for number in range(2, client.MAX_PAGES + 2):
+        bench.gesture("end")  # page 1 stays in use
+        bench.handle(Received(0, Page(number, {})))
+    assert only(Decide, bench.gesture("begin", page=1))
+    assert [refusal.code for refusal in bench.gesture("begin", page=2)] == ["unknown_page"]

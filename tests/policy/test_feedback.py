@@ -1,0 +1,59 @@
+from itertools import pairwise
+
+from cameld.policy.events import Decide, Observed
+from support.policy import Bench, only
+
+
+def scrolling():
+    bench = Bench()
+    bench.gesture("begin")
+    return bench
+
+
+def test_missed_frames_raise_the_clocks_at_once_and_as_far_as_needed():
+    slight, severe = scrolling(), scrolling()
+    before = slight.rung
+    assert only(Decide, slight.frames(22))
+    severe.frames(8)
+    assert before < slight.rung < severe.rung
+
+
+def test_it_comes_down_slowly_and_all_the_way():
+    bench = scrolling()
+    before = bench.rung
+    bench.frames(12)
+    rungs = [bench.rung]
+    for _ in range(400):
+        bench.frames(bench.decision.target_fps)
+        rungs.append(bench.rung)
+    assert rungs[4] >= rungs[0] - 1
+    assert all(0 <= high - low <= 1 for high, low in pairwise(rungs))
+    assert rungs[-1] <= before
+
+
+def test_what_a_page_taught_outlives_the_gesture():
+    bench = scrolling()
+    before = bench.rung
+    bench.frames(12), bench.gesture("end"), bench.gesture("begin")
+    assert bench.rung > before
+
+
+def test_a_resting_finger_is_not_a_miss():
+    bench = scrolling()
+    before = bench.rung
+    bench.gesture("update", 0)
+    assert not only(Observed, bench.frames(0))
+    assert bench.rung <= before
+
+
+def test_samples_say_whether_the_setting_was_the_limit():
+    bench = scrolling()
+    assert [sample.limited for sample in only(Observed, bench.frames(31))] == [False]
+    assert [sample.limited for sample in only(Observed, bench.frames(15))] == [True]
+
+
+def test_a_window_that_spans_a_change_is_no_sample():
+    bench = scrolling()
+    bench.gesture("update", 3000, after_s=0.2)
+    bench.now_s -= 0.2
+    assert not only(Observed, bench.frames(40))
