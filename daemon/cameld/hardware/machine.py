@@ -1,0 +1,279 @@
+"""All that the service needs of the hardware. No method raises for a hardware fault."""
+
+import errno
+import math
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import psutil
+import structlog
+
+from cameld.board import Board, Setting, load_board
+from cameld.hardware import cpufreq, devfreq
+from cameld.hardware.clock import Clock
+from cameld.hardware.describe import describe
+from cameld.hardware.faults import Faults
+from cameld.hardware.journal import Journal
+from cameld.hardware.placement import Placement
+from cameld.hardware.supplies import Power, read_power
+from cameld.hardware.sysfs import CPU, format_cpus, read_cpus, read_int
+from cameld.hardware.uevents import Uevents
+
+_log = structlog.get_logger()
+
+_POWER_FRESH_S = 30.0  # not every battery announces each percent
+_PIN_EVERY_S = 60.0
+
+Renderers = Iterable[tuple[int, int | None]]
+
+
+class _Device(NamedTuple):
+    """A cpufreq or devfreq directory."""
+
+    name: str
+    cluster: int | None  # None for the GPU
+    floor: Path
+    cap: Path
+    steps: tuple[int, ...]
+    slack: int
+    per_khz: int
+
+
+class Machine:
+    board: Board
+
+    def __init__(
+        self, root: Path, journal_dir: Path, board: str | None = None, dry_run: bool = False
+    ) -> None:
+        self._root = root = root.resolve()
+        self._named = load_board(board) if board else None
+        self._real = root == Path("/")
+        self._faults = Faults()
+        self._owed: dict[str, OSError] = {}
+        self._asked: tuple[Setting | None, Renderers] = (None, ())
+        self._clocks: list[tuple[Clock, int | None]] = []
+        self._policies: list[cpufreq.Policy] = []
+        self._gpu: devfreq.Gpu | None = None
+        self._power: Power | None = None
+        self._power_read_s = self._pinned_s = -math.inf
+        self._idle_s: dict[int, float] = {}
+        self.all_cpus = frozenset(os.sched_getaffinity(0))
+        # Listen before looking, or a change between the two would be missed.
+        self._uevents = self._listen() if self._real else None
+        self.events_fd = self._uevents.fd if self._uevents else None
+        self._journal = None if dry_run else Journal(root, journal_dir)
+        self._placement = Placement(self._journal, self._faults) if self._journal else None
+        self.release()
+        self._discover()
+        self._lay_out()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.release()
+        self._close_clocks()
+        if self._journal:
+            self._journal.close()
+        self._journal = self._placement = None
+
+    def track(self, client: int, uid: int, pid: int, renderer_pid: int | None) -> None:
+        """Find a client's renderers now, so that `apply` need not."""
+        if self._placement and self._places:
+            self._placement.track(client, uid, pid, renderer_pid)
+
+    def forget(self, client: int) -> None:
+        if self._placement:
+            self._placement.untrack(client)
+
+    def apply(self, setting: Setting | None, renderers: Renderers) -> None:
+        if setting is None:
+            self.release()
+            return
+        self._asked = setting, renderers
+        min_khz, max_khz, gpu_max_khz, renderer_cluster = setting
+        cpus: frozenset[int] = frozenset()
+        if renderer_cluster is not None and self._places:
+            cpus = self._cluster_cpus[renderer_cluster]
+            if cpus.isdisjoint(self._online):
+                self._undo()  # the other clusters' caps were chosen for a renderer that is elsewhere
+                return
+        for clock, cluster in self._clocks:
+            if cluster is not None:
+                clock.set(min_khz[cluster], max_khz[cluster])
+            else:
+                clock.set(0, gpu_max_khz * 1000 if gpu_max_khz else self._gpu_top_hz)
+        if self._placement:
+            self._placement.set(cpus, renderers)
+
+    def release(self) -> None:
+        self._asked = None, ()
+        self._undo()
+
+    @property
+    def needs_retry(self) -> bool:
+        """Something could not be given back, and no event will say when it can be."""
+        announced = (errno.EBUSY, errno.ENOENT) if self._uevents else ()
+        return any(error.errno not in announced for error in self._owed.values())
+
+    def retry(self) -> None:
+        asked = self._asked
+        self.release()
+        self.apply(*asked)
+
+    def handle_events(self) -> bool:
+        """Call when `events_fd` is readable. True if `board` has been replaced."""
+        subsystems = self._uevents.drain() if self._uevents else frozenset()
+        if "power_supply" in subsystems:
+            self._power = None
+        if subsystems <= {"power_supply"}:
+            return False
+        if self._discover():
+            self.release()
+            self._lay_out()
+            return True
+        self.retry()
+        return False
+
+    @property
+    def online_cpus(self) -> int:
+        return len(self._online) or os.cpu_count() or 1
+
+    def power(self) -> Power:
+        now_s = time.monotonic()
+        if not (self._power and self._uevents and now_s - self._power_read_s < _POWER_FRESH_S):
+            self._power, self._power_read_s = read_power(self._root), now_s
+        return self._power
+
+    def throttled(self) -> bool:
+        """Whether the clocks are not as last asked, so that frames say nothing of that setting."""
+        for device in self._devices:
+            low_khz, high_khz = self._asked_of(device)
+            floor, cap = read_int(device.floor), read_int(device.cap)
+            wanted = (high_khz or math.inf) * device.per_khz
+            step = next((step for step in device.steps if step >= wanted), device.steps[-1])
+            if cap is None or abs(min(cap, device.steps[-1]) - step) > device.slack:
+                return True
+            if low_khz and (floor or 0) < min(low_khz * device.per_khz, step) - device.slack:
+                return True
+        return not self._devices and bool(self.board.clusters)
+
+    def limits(self) -> list[dict[str, str | int | None]]:
+        rows: dict[str, dict[str, str | int | None]] = {}
+        for device in self._devices:
+            low_khz, high_khz = self._asked_of(device)
+            floor, cap = read_int(device.floor), read_int(device.cap)
+            rows[device.name] = {
+                "name": device.name,
+                "asked_min_khz": low_khz or None,
+                "asked_max_khz": high_khz,
+                "effective_min_khz": floor and floor // device.per_khz,
+                "effective_max_khz": cap and cap // device.per_khz,
+            }
+        return list(rows.values())
+
+    def placement(self) -> list[dict[str, str]]:
+        return self._placement.report() if self._placement else []
+
+    def problems(self) -> list[str]:
+        """Why the service is degraded, if it is."""
+        owed = [f"cannot restore {key} yet: {error.strerror}" for key, error in self._owed.items()]
+        return [*self._faults.current.values(), *owed]
+
+    def pin_self(self) -> None:
+        """Move to the efficient cluster's core that has idled most since the last move."""
+        now_s = time.monotonic()
+        if not (self._real and self._places) or now_s - self._pinned_s < _PIN_EVERY_S:
+            return
+        self._pinned_s = now_s
+        times = zip(sorted(self._online), psutil.cpu_times(percpu=True), strict=False)
+        before_s, self._idle_s = self._idle_s, {cpu: spent.idle for cpu, spent in times}
+        if cpus := self._cluster_cpus[0] & self.all_cpus & self._idle_s.keys():
+            idlest = max(cpus, key=lambda cpu: self._idle_s[cpu] - before_s.get(cpu, 0.0))
+            with suppress(OSError):  # it has just gone offline
+                os.sched_setaffinity(0, {idlest})
+
+    def _listen(self) -> Uevents | None:
+        try:
+            return Uevents()
+        except (ImportError, OSError) as error:  # no libudev, or no netlink in this container
+            _log.warning("no hotplug or charger events", error=str(error))
+            return None
+
+    def _undo(self) -> None:
+        if not self._journal:
+            return
+        owed = self._journal.undo_all()
+        for key in owed.keys() - self._owed.keys():
+            _log.warning("cannot restore yet; will retry", what=key, error=owed[key].strerror)
+        self._owed = owed
+        for clock, _ in self._clocks:
+            clock.forget()
+        if self._placement:
+            self._placement.forget()
+
+    def _discover(self) -> bool:
+        """Add what has appeared. What has gone stays known, since it may come back."""
+        self._online = read_cpus(self._root / CPU / "online")
+        known = {cpu for policy in self._policies for cpu in policy.cpus}
+        new = [
+            policy for policy in cpufreq.find_policies(self._root) if known.isdisjoint(policy.cpus)
+        ]
+        self._policies = sorted([*self._policies, *new], key=lambda policy: min(policy.cpus))
+        self._online = self._online or frozenset().union(*(each.cpus for each in self._policies))
+        had_gpu, self._gpu = self._gpu, self._gpu or devfreq.find_gpu(self._root)
+        return bool(new) or self._gpu is not had_gpu
+
+    def _lay_out(self) -> None:
+        layout = describe(self._root, self._policies, self._gpu, self._named)
+        self.board = layout.board
+        self._places = len(layout.groups) > 1
+        self._cluster_cpus = [frozenset(cluster.cpus) for cluster in self.board.clusters]
+        self._devices = [
+            _Device(
+                f"cpu{format_cpus(policy.cpus)}",
+                cluster,
+                directory / cpufreq.FLOOR,
+                directory / cpufreq.CAP,
+                policy.steps_khz,
+                policy.slack_khz,
+                per_khz=1,
+            )
+            for cluster, group in enumerate(layout.groups)
+            for policy in group
+            for directory in policy.directories
+        ]
+        if layout.groups and (gpu := self._gpu):
+            floor, cap = gpu.directory / devfreq.FLOOR, gpu.directory / devfreq.CAP
+            self._devices.append(
+                _Device("gpu", None, floor, cap, gpu.steps_hz, devfreq.SLACK_HZ, per_khz=1000)
+            )
+            self._gpu_top_hz = gpu.steps_hz[-1]
+        self._close_clocks()
+        if journal := self._journal:
+            self._clocks = [
+                (Clock(name, floor, cap, steps, slack, journal, self._faults), cluster)
+                for name, cluster, floor, cap, steps, slack, _ in self._devices
+            ]
+        if not layout.groups:
+            _log.info("no cpufreq on this machine: advising event rates only")
+
+    def _close_clocks(self) -> None:
+        for clock, _ in self._clocks:
+            clock.close()
+        self._clocks = []
+
+    def _asked_of(self, device: _Device) -> tuple[int, int | None]:
+        setting = self._asked[0]
+        if setting is None:
+            return 0, None
+        if device.cluster is None:
+            return 0, setting.gpu_max_khz
+        return setting.min_khz[device.cluster], setting.max_khz[device.cluster]

@@ -1,0 +1,101 @@
+"""Reading and writing kernel attributes, or plain files that stand in for them."""
+
+import errno
+import os
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+
+CPU = "sys/devices/system/cpu"
+_PAGE_BYTES = 4096
+
+
+def read_text(path: Path | str) -> str:
+    """An attribute's text, or nothing if it cannot be read: they come and go."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            return os.pread(fd, _PAGE_BYTES, 0).decode(errors="surrogateescape")
+        finally:
+            os.close(fd)
+    except OSError:
+        return ""
+
+
+def read_line(path: Path | str) -> str:
+    return read_text(path).partition("\n")[0].strip()
+
+
+def read_int(path: Path | str) -> int | None:
+    try:
+        return int(read_line(path))
+    except ValueError:
+        return None
+
+
+def read_ints(path: Path) -> list[int]:
+    return [int(word) for word in read_line(path).split() if word.isdecimal()]
+
+
+def read_cpus(path: Path | str) -> frozenset[int]:
+    try:
+        return parse_cpus(read_line(path))
+    except ValueError:
+        return frozenset()
+
+
+def parse_cpus(text: str) -> frozenset[int]:
+    """Take both of the kernel's spellings: `0-2,5` and `0 1 2 5`."""
+    spans = (word.partition("-") for word in text.replace(",", " ").split())
+    return frozenset(
+        cpu for first, _, last in spans for cpu in range(int(first), int(last or first) + 1)
+    )
+
+
+def format_cpus(cpus: Iterable[int]) -> str:
+    runs = groupby(enumerate(sorted(cpus)), lambda pair: pair[1] - pair[0])
+    spans = ([cpu for _, cpu in run] for _, run in runs)
+    return ",".join(f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
+
+
+class Node:
+    """A numeric attribute with a kept descriptor, opened afresh if the kernel makes it anew."""
+
+    __slots__ = ("_fd", "path", "plain")
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.plain = False  # an ordinary file: it holds the request itself, not the limit in force
+        self._fd = -1
+
+    def read(self) -> int:
+        """Raise OSError if it cannot be opened for writing or read as a number."""
+        if self._fd < 0 or (self.plain and not os.fstat(self._fd).st_nlink):
+            self._open()
+        try:
+            text = os.pread(self._fd, 32, 0)
+        except OSError as error:
+            if error.errno != errno.ENODEV:
+                raise
+            self._open()
+            text = os.pread(self._fd, 32, 0)
+        try:
+            return int(text.partition(b"\n")[0])
+        except ValueError:
+            raise OSError(errno.ENODATA, "Does not hold a number") from None
+
+    def write(self, value: int) -> None:
+        """Only after a `read`, which makes sure of the descriptor."""
+        os.pwrite(self._fd, b"%d\n" % value, 0)
+
+    def close(self) -> None:
+        if self._fd >= 0:
+            os.close(self._fd)
+            self._fd = -1
+
+    def _open(self) -> None:
+        self.close()
+        self._fd = os.open(self.path, os.O_RDWR)
+        status = os.fstat(self._fd)
+        # Sysfs claims a page for each attribute, and stores none.
+        self.plain = status.st_size < _PAGE_BYTES or status.st_blocks > 0
