@@ -62,8 +62,7 @@ class Firefox:
         self._server = server
         self._last_id = 0
         self._receive()  # the greeting
-        session = self.call("WebDriver:NewSession", unhandledPromptBehavior="dismiss")
-        self.version: str = session["capabilities"]["browserVersion"]
+        self.call("WebDriver:NewSession", unhandledPromptBehavior="dismiss")
 
     def call(self, command: str, **parameters: Any) -> Any:
         """Send any Marionette command and return its result."""
@@ -87,6 +86,9 @@ class Firefox:
             headers["Content-Security-Policy"] = csp
         self._server.files[path] = (headers, body)
         return self.origin + path
+
+    def forget_files(self) -> None:
+        self._server.files.clear()
 
     @property
     def origin(self) -> str:
@@ -128,9 +130,6 @@ class Firefox:
 @contextlib.contextmanager
 def launch(prefs: Prefs | None = None, env: Mapping[str, str] | None = None) -> Iterator[Firefox]:
     """Start Firefox, and leave no process or file behind. `env` may name another HOME."""
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    if program is None:
-        raise FirefoxError("Firefox is not installed. On Debian: apt install firefox-esr")
     with contextlib.ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="camel-firefox-")))
         profile, log = home / "profile", home / "log"
@@ -141,7 +140,7 @@ def launch(prefs: Prefs | None = None, env: Mapping[str, str] | None = None) -> 
                 for name, value in {**_PREFS, **(prefs or {})}.items()
             )
         )
-        command = [program, "--headless", "--marionette", "--remote-allow-system-access"]
+        command = [_program(), "--headless", "--marionette", "--remote-allow-system-access"]
         environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("XDG_")},
             "HOME": str(home),
@@ -160,6 +159,19 @@ def launch(prefs: Prefs | None = None, env: Mapping[str, str] | None = None) -> 
             time.sleep(0.05)
         connection.settimeout(_REPLY_TIMEOUT_S)
         yield Firefox(process.pid, connection, server)
+
+
+def version() -> str:
+    """Such as "Firefox 140.3.0esr"."""
+    said = subprocess.run([_program(), "--version"], capture_output=True, text=True).stdout
+    return said.strip().removeprefix("Mozilla ")
+
+
+def _program() -> str:
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if program is None:
+        raise FirefoxError("Firefox is not installed. On Debian: apt install firefox-esr")
+    return program
 
 
 @contextlib.contextmanager

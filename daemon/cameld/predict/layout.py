@@ -20,7 +20,7 @@ ON_MAINS, ON_BATTERY = "performance", "performance-energy"
 
 # All nine features follow from these, which every client can send.
 BASIC = ("nodes", "attributes", "html_bytes", "depth", "leaves", "max_width")
-SHAPE = (*BASIC, "mean_width", "max_to_mean_width", "work_per_level")
+SHAPE = (*BASIC, "avg_width", "max_avg_width_ratio", "work_per_level")
 
 log = structlog.get_logger()
 
@@ -29,9 +29,9 @@ def shape(features: Mapping[str, float]) -> Floats:
     """A model's input: the `SHAPE` features as logarithms, since pages differ a thousandfold."""
     basic = [max(features.get(name, 0.0), 0.0) for name in BASIC]
     nodes, _, _, depth, _, max_width = basic
-    # The paper defines mean width and work per level alike, and keeps both.
-    mean_width = nodes / max(depth, 1.0)
-    values = (*basic, mean_width, max_width / max(mean_width, 1.0), mean_width)
+    # The paper defines average width and work per level alike, and keeps both.
+    avg_width = nodes / max(depth, 1.0)
+    values = (*basic, avg_width, max_width / max(avg_width, 1.0), avg_width)
     return np.array([math.log1p(value) for value in values], dtype=np.float32)
 
 
