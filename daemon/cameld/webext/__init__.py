@@ -1,0 +1,1 @@
+"""The WebExtension's way to the daemon: its native-messaging host, and their installation."""
