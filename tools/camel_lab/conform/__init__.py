@@ -1,0 +1,1 @@
+"""`camel-lab conform`: plays the daemon to a client, and reports what the client does wrong."""
