@@ -73,7 +73,7 @@ def page_file(folder: Path, name: str) -> Path:
 def save(folder: Path, page: PageData) -> None:
     """Whole or not at all, so that an interrupted run can go on and a running one can be read."""
     runs = [_pack(run) for run in page.runs]
-    stored = _StoredPage(**vars(page) | {"version": VERSION, "runs": runs})
+    stored = _STORED.validate_python(vars(page) | {"version": VERSION, "runs": runs})
     path = page_file(folder, page.name)
     partial = path.with_suffix(".partial")
     partial.write_bytes(gzip.compress(_STORED.dump_json(stored), mtime=0))
@@ -103,7 +103,8 @@ def load_page(file: Path) -> PageData:
     except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise UserError(f"{file} is damaged. Delete it and profile again. {error}") from error
     fields = {name: value for name, value in vars(stored).items() if name != "version"}
-    return PageData(**fields | {"runs": tuple(_unpack(run) for run in stored.runs)})
+    fields["runs"] = tuple(_unpack(run) for run in stored.runs)
+    return PageData(**fields)
 
 
 def _pack(run: Run) -> _StoredRun:

@@ -36,6 +36,7 @@ _FLAGS = (
     "--disable-dev-shm-usage",
     "--disable-features=Translate,MediaRouter,OptimizationHints,SpareRendererForSitePerProcess,"
     "OverscrollHistoryNavigation,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
+    "--allow-file-access-from-files",  # to count the rules of style sheets saved beside a page
     "--no-first-run",
     "--no-startup-window",
     "--password-store=basic",

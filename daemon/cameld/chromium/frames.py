@@ -40,6 +40,10 @@ class FrameTrace:
         if self._open and time.monotonic() - self._start_s >= after_s:
             self._end()
 
+    def skip_to(self, at_s: float) -> None:
+        """Leave the wait for a gesture's first event out of the window."""
+        self._start_s = at_s
+
     def start(self) -> None:
         self._wanted = True
         self._begin()
@@ -69,9 +73,9 @@ class FrameTrace:
 
     def _complete(self, _: Json) -> None:
         # An embedded frame may have a compositor of its own. The busiest is the one that moved.
-        frames_s = sorted(max(self._by_compositor.values(), key=len, default=[]))
+        frames_s = max([[], *self._by_compositor.values()], key=len)
         self._by_compositor.clear()
-        self.windows.append(Window(self._end_s - self._start_s, frames_s))
+        self.windows.append(Window(self._end_s - self._start_s, sorted(frames_s)))
         if self._wanted:
             self._begin()
 

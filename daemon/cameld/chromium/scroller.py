@@ -3,9 +3,14 @@
 from cameld.chromium.tab import Tab
 from cameld.chromium.touch import Point
 
+# First stops whatever passes under the finger from taking the gesture for itself.
 # Tries a few spots, and takes the one over whatever has the most room to scroll. A page that was
 # saved under a dialog is often locked, and is unlocked. One that fits the screen is lengthened.
 _FIND = """((minRoom) => {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(`@layer { * { touch-action: auto !important }
+    iframe, embed, object, select, textarea, input { pointer-events: none !important } }`);
+  document.adoptedStyleSheets = [sheet];
   const root = document.scrollingElement ?? document.documentElement;
   const room = (element) => element.scrollHeight - element.clientHeight;
   const tops = [document.documentElement, document.body].filter(Boolean);
@@ -13,11 +18,8 @@ _FIND = """((minRoom) => {
   const locked = () => tops.some((top) => /hidden|clip/.test(getComputedStyle(top).overflowY));
   const under = (point) => {
     let element = document.elementFromPoint(...point);
-    if (/^(iframe|embed|object|select|textarea)$/.test(element?.localName)) return null;
     for (; element && element !== root; element = element.parentElement) {
-      const style = getComputedStyle(element);
-      if (!/auto|manipulation/.test(style.touchAction)) force(element, "touch-action", "auto");
-      if (/auto|scroll/.test(style.overflowY) && room(element) > 0) {
+      if (/auto|scroll/.test(getComputedStyle(element).overflowY) && room(element) > 0) {
         element.scrollTo({top: 1, behavior: "instant"});
         if (element.scrollTop) return element;
       }

@@ -80,10 +80,11 @@ class Tab:
         devtools.handlers[self._session, "Fetch.requestPaused"] = serve
         devtools.handlers[self._session, "Page.frameStoppedLoading"] = note_stop
         self.send("Inspector.enable")
-        self.send("Page.enable")
-        self.send("Emulation.setScriptExecutionDisabled", value=True)
-        self.send("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=10)
-        self.send(
+        self.call("Page.enable")
+        # Awaited: a setting that is still on its way when the page starts to load comes too late.
+        self.call("Emulation.setScriptExecutionDisabled", value=True)
+        self.call("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=10)
+        self.call(
             "Emulation.setDeviceMetricsOverride",
             width=WIDTH_PX,
             height=HEIGHT_PX,

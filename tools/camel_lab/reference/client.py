@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from statistics import fmean
 
 import numpy as np
@@ -31,7 +30,7 @@ _SHORTEST_REPORT_S = 0.15  # a frame more or less in a shorter window would misl
 class Played:
     """What one gesture did in the browser, all measured."""
 
-    seconds: float
+    decisions: int
     fps: float
     cpu_ms: float
     erf: float  # the mean of the daemon's decisions
@@ -44,7 +43,7 @@ class Link:
     def __init__(self, client: Client | None, tab: Tab) -> None:
         self.decision = Decision(0, erf=1.0, target_fps=REFRESH_HZ)
         self._client = client
-        self._seq: Iterator[int] = count(1)
+        self.asked = 0
         if client:
             found = tab.features()
             renderer = next(p for p in tab.browser.processes() if process_type(p) == "renderer")
@@ -61,7 +60,8 @@ class Link:
 
     def gesture(self, gesture: TraceGesture, phase: Phase, speed_px_s: float, y_px: float) -> None:
         if self._client:
-            message = Gesture(_PAGE, next(self._seq), gesture.kind, phase, speed_px_s, y_px)
+            self.asked += 1
+            message = Gesture(_PAGE, self.asked, gesture.kind, phase, speed_px_s, y_px)
             self.decision = self._client.gesture(message)
 
     def frames(self, window: Window) -> None:
@@ -92,7 +92,7 @@ def _play_one(tab: Tab, scroller: Scroller, link: Link, gesture: TraceGesture) -
     )
     hand, trace = Hand(tab), FrameTrace(tab)
     decisions: list[Decision] = []
-    reported = 0
+    asked, reported = link.asked, 0
     trace.start()
     with CpuMeter(tab.browser) as meter:
         before_ms = sum(meter.read_ms())
@@ -104,6 +104,7 @@ def _play_one(tab: Tab, scroller: Scroller, link: Link, gesture: TraceGesture) -
             decisions.append(link.decision)
             hand.merger.hz = REFRESH_HZ / link.decision.erf if link.decision.erf > 1 else 0.0
             if tick == 0:
+                trace.skip_to(at_s)
                 hand.report(at_s - FRAME_S, script[0])
             hand.report(at_s, script[tick + 1])
             trace.cut(_REPORT_S)
@@ -125,7 +126,7 @@ def _play_one(tab: Tab, scroller: Scroller, link: Link, gesture: TraceGesture) -
     settle(tab.browser)
     frames = sum(len(window.frames_s) for window in trace.windows)
     return Played(
-        seconds=len(steps) * FRAME_S,
+        decisions=link.asked - asked,
         fps=frames / sum(window.duration_s for window in trace.windows),
         cpu_ms=cpu_ms,
         erf=fmean(decision.erf for decision in decisions),

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
+from rich import box
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
 
 from camel_lab.measurements import PageData
+from camel_lab.pages import PageFile
+from camel_lab.profiling.host import awake_cores
 from camel_lab.reference.hand import Hand
-from cameld.chromium.browser import launch
+from cameld.chromium.browser import NoBrowserError, launch
 from cameld.chromium.cpu import CpuMeter, settle
 from cameld.chromium.frames import record_frames
 from cameld.chromium.runs import Array
@@ -26,6 +33,13 @@ _ROOM_PX = 2000  # more than any gesture here goes, so that the page's end hides
 _DRAG_TICKS = 60
 _REST_TICKS = 9  # before a lift that must not fling
 _AT_REST_S = 0.1
+_COLUMNS = {
+    "cpu_saving": "Drag\nCPU saved",
+    "frame_ratio": "Drag\nframes kept",
+    "drag_distance_error": "Drag\nerror",
+    "fling_cpu_saving": "Fling\nCPU saved",
+    "fling_distance_error": "Fling\nerror",
+}
 
 
 @dataclass(frozen=True)
@@ -46,8 +60,59 @@ class Pair:
         return abs(self.paced.distance_px / self.full.distance_px - 1)
 
 
-def cpu_saving(pairs: Sequence[Pair]) -> float:
+def evaluate(pages: Sequence[PageFile], rounds: int) -> dict[str, Any]:
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    by_page: dict[str, list[Pair]] = {}
+    with awake_cores():
+        quiet = not console.is_terminal
+        for page in track(pages, "Pacing", console=console, transient=True, disable=quiet):
+            try:
+                by_page[page.name] = compare_on(page.path, rounds)
+            except NoBrowserError:
+                raise
+            except UserError as error:
+                console.print(f"{page.name}: skipped. {error}")
+    if not by_page:
+        raise UserError("None of the pages could be measured.")
+    return {
+        "basis": "measured",
+        **figures([pair for pairs in by_page.values() for pair in pairs]),
+        "pages": {name: figures(pairs) for name, pairs in by_page.items()},
+    }
+
+
+def figures(pairs: Sequence[Pair]) -> dict[str, float]:
+    """`cpu_saving` is over the drags. Most of a fling is its coast, which has no events to pace."""
+    drags, flings = ([pair for pair in pairs if pair.kind == kind] for kind in ("drag", "fling"))
+    return {
+        "cpu_saving": _cpu_saving(drags),
+        "fling_cpu_saving": _cpu_saving(flings),
+        "frame_ratio": sum(p.paced.frames for p in drags) / sum(p.full.frames for p in drags),
+        "distance_error": max(pair.distance_error for pair in pairs),
+        "drag_distance_error": max(pair.distance_error for pair in drags),
+        "fling_distance_error": max(pair.distance_error for pair in flings),
+    }
+
+
+def _cpu_saving(pairs: Sequence[Pair]) -> float:
     return 1 - sum(p.paced.cpu_ms for p in pairs) / sum(p.full.cpu_ms for p in pairs)
+
+
+def print_table(result: dict[str, Any]) -> None:
+    table = Table("Page", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+    for heading in _COLUMNS.values():
+        table.add_column(heading, justify="right")
+    for name, row in result["pages"].items():
+        table.add_row(name, *(f"{row[key]:.1%}" for key in _COLUMNS))
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(table)
+    source = ", in the profiled scrolls" if "live_cpu_saving" in result else ""
+    console.print(
+        f"From 60 to 30 events a second (measured): {result['cpu_saving']:.1%} of the browser's "
+        f"CPU time saved while dragging{source}; "
+        f"worst distance error {result['distance_error']:.1%}.",
+        soft_wrap=True,
+    )
 
 
 def compare_on(page: Path, rounds: int) -> list[Pair]:

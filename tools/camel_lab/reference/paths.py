@@ -12,7 +12,8 @@ def steps_px(gesture: TraceGesture) -> Array:
     times_s = [*(t_s for t_s, _ in gesture.samples), gesture.duration_s]
     gone_px = np.cumsum([0, *np.diff(times_s) * [speed for _, speed in gesture.samples]])
     refreshes_s = np.arange(np.ceil(gesture.duration_s / FRAME_S) + 1) * FRAME_S
-    return np.diff(np.interp(refreshes_s, times_s, gone_px))
+    reached_px: Array = np.interp(refreshes_s, times_s, gone_px)
+    return np.diff(reached_px)
 
 
 def fold(start: float, steps: Array, low: float, high: float) -> Array:

@@ -1,0 +1,45 @@
+"""`camel-lab evaluate pacing`: what halving the event rate saves in real Chromium."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+import camel_lab
+from cameld.cli import json_option, print_json
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_BESIDE_CHECKOUT = Path(camel_lab.__file__).parents[2].parent / "shared" / "data" / "pages"
+
+
+@click.command("pacing")
+@click.option(
+    "--pages",
+    type=_FOLDER,
+    help="Saved pages.  [default: ../shared/data/pages beside the checkout, or generated ones]",
+)
+@click.option("--data", type=_FOLDER, help="Take cpu_saving from this output of `profile`.")
+@click.option("--quick", is_flag=True, help="Four pages and one round, within 45 s.")
+@json_option
+def command(pages: Path | None, data: Path | None, quick: bool, as_json: bool) -> None:
+    """Measure CPU time and distance at 60 and at 30 touch events a second."""
+    from camel_lab import measurements
+    from camel_lab.pages import find_pages, one_per_site
+    from camel_lab.reference import pacing
+
+    profiled = pacing.profiled_cpu_saving(measurements.load(data)) if data else None
+    with tempfile.TemporaryDirectory(prefix="camel-lab-") as scratch:
+        if not pages and _BESIDE_CHECKOUT.is_dir():
+            pages = _BESIDE_CHECKOUT
+        elif not pages:
+            from camel_lab.sample_pages import write_sample_pages
+
+            pages = write_sample_pages(Path(scratch))
+        chosen = one_per_site(find_pages(pages), 4 if quick else 10)
+        result = pacing.evaluate(chosen, rounds=1 if quick else 2)
+    if profiled is not None:
+        result |= {"cpu_saving": profiled, "live_cpu_saving": result["cpu_saving"]}
+    if as_json:
+        print_json(result)
+    else:
+        pacing.print_table(result)
