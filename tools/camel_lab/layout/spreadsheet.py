@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ def read_csv(path: Path) -> Timings:
     energy_column = next(filled, None)
     by_page = defaultdict(list)
     for row in rows:
-        by_page[row.text("page")].append(row)
+        by_page[unicodedata.normalize("NFC", row.text("page"))].append(row)
     pages = [_page(name, trials, energy_column) for name, trials in sorted(by_page.items())]
     return Timings(pages, _ENERGY_COLUMNS[energy_column] if energy_column else "none", path.name)
 
