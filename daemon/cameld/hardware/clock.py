@@ -1,9 +1,9 @@
 """Sets the cap and floor of one cpufreq or devfreq device, inside what others have set."""
 
 from bisect import bisect_left, bisect_right
-from pathlib import Path
 from typing import cast
 
+from cameld.hardware.devices import Device
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
 from cameld.hardware.limit import Limit
@@ -14,16 +14,9 @@ from cameld.hardware.thermal import is_cooling
 class Clock:
     """All values are in the device's own unit: kHz for cpufreq, Hz for devfreq."""
 
-    def __init__(
-        self,
-        name: str,
-        floor: Path,
-        cap: Path,
-        steps: tuple[int, ...],
-        slack: int,
-        journal: Journal,
-        faults: Faults,
-    ) -> None:
+    def __init__(self, device: Device, journal: Journal, faults: Faults) -> None:
+        name, _, floor, cap, steps, slack, _ = device
+        self.top = steps[-1]
         self._name = name
         self._floor, self._cap = Node(floor), Node(cap)
         self._floor_key = str(floor.relative_to(journal.root))
@@ -32,10 +25,17 @@ class Clock:
         self._journal, self._faults = journal, faults
         self._held = cast(dict[str, Limit], journal.records)  # as far as our two keys go
         self._asked = self._open = (0, steps[-1])
+        self.reopen()
+
+    def reopen(self) -> None:
+        """Have working descriptors ahead of the next gesture."""
+        self.close()
         try:
-            self._read()  # opens the descriptors ahead of the first gesture
+            self._read()
         except OSError as error:
-            faults.report(name, error)
+            self._faults.report(self._name, error)
+        else:
+            self._faults.current.pop(self._name, None)
 
     def set(self, low: int, high: int) -> None:
         """Ask for a range. A `low` of 0 and a `high` at the top step leave those limits alone."""

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from cameld.hardware.processes import Process
+from cameld.hardware.processes import Process, cgroup_of
 from cameld.hardware.sysfs import CPU, format_cpus, parse_cpus, read_cpus
 
 MOUNT = "sys/fs/cgroup"
@@ -36,7 +36,7 @@ class Leaf(NamedTuple):
 
 def adopt(root: Path, process: Process, uid: int) -> Leaf | None:
     """Move a renderer to its scope's render leaf, once. None if it has no such leaf."""
-    match = _LEAF.fullmatch(process.cgroup())
+    match = _LEAF.fullmatch(cgroup_of(process.pid))
     if not match or ".." in match[1].split("/"):
         return None
     leaf = Leaf(f"{MOUNT}/{match[1]}/{RENDER}", uid)

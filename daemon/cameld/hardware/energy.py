@@ -1,9 +1,9 @@
 """Real energy readings, from the best sensor that the machine has."""
 
 import re
-import time
 from collections.abc import Callable
 from pathlib import Path
+from time import monotonic
 from typing import Protocol
 
 from cameld.hardware.supplies import Supply, find_supplies
@@ -31,7 +31,7 @@ class PowerMeter:
         self._joules = 0.0
 
     def joules(self) -> float | None:
-        now_s, watts = time.monotonic(), self._watts()
+        now_s, watts = monotonic(), self._watts()
         if watts is None:
             self._last = None
             return None

@@ -1,6 +1,5 @@
 """The kernel's own table of CPU power, where it has one and debugfs is readable."""
 
-import os
 from pathlib import Path
 
 from cameld.hardware.sysfs import read_cpus, read_int
@@ -14,9 +13,12 @@ def read_energy_model(root: Path, assumed_top_mw: float) -> dict[int, dict[int, 
     The unit is µW, mW or none, and its flag has changed meaning between kernels, so magnitude
     decides. A table without a plausible unit is scaled to top out at `assumed_top_mw`.
     """
-    base = root / "sys/kernel/debug/energy_model"
+    try:
+        domains = list((root / "sys/kernel/debug/energy_model").iterdir())
+    except OSError:
+        return {}
     tables: dict[int, dict[int, int]] = {}
-    for domain in base.glob("*") if os.access(base, os.R_OK) else ():
+    for domain in domains:
         points = (
             (read_int(state / "frequency"), read_int(state / "power"))
             for state in domain.glob("[pc]s:*")

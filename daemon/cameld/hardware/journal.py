@@ -58,6 +58,7 @@ class Journal:
 
     def put(self, key: str, record: Record | None) -> None:
         """Replace a record, or with None, remove it."""
+        before = self.records.get(key)
         if record is None:
             del self.records[key], self._lines[key]
         else:
@@ -66,7 +67,7 @@ class Journal:
         try:
             self._commit()
         except OSError:
-            self.put(key, None)
+            self.put(key, before)
             raise
 
     def undo(self, key: str) -> None:

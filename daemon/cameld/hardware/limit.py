@@ -62,7 +62,7 @@ class Limit(NamedTuple):
                 now = _settle(node, lambda value: self._is_expected(root, value))
             if self._is_expected(root, now) or self._survives(node, now):
                 node.write(_NO_LIMIT[node.path.name])
-                if not self.is_floor and self._hides_floor(node):
+                if node.path.name == cpufreq.CAP and self._hides_floor(node.path.parent):
                     _settle(node, lambda value: value != now)
 
     def _is_expected(self, root: Path, now: int) -> bool:
@@ -70,7 +70,7 @@ class Limit(NamedTuple):
         if self.shows_ours(now) or now == self.found:
             return True
         if self.is_floor:
-            cap = read_int(_sibling(root / self.path))
+            cap = read_int(root / (self.path.removesuffix("min_freq") + "max_freq"))
             return now == cap and now < max(self.ours)  # a floor never reads above the cap
         return self._hidden_by_heat(root, now)
 
@@ -91,15 +91,10 @@ class Limit(NamedTuple):
         node.write(now)
         return False
 
-    def _hides_floor(self, node: Node) -> bool:
+    def _hides_floor(self, policy: Path) -> bool:
         """A floor that is pressed against this cap shows its own value only once the cap lifts."""
-        floor = read_int(_sibling(node.path))
-        return floor is not None and self.shows_ours(floor)
-
-
-def _sibling(path: Path) -> Path:
-    old, new = ("min", "max") if "min" in path.name else ("max", "min")
-    return path.with_name(path.name.replace(old, new))
+        floor = read_int(policy / cpufreq.FLOOR) or 0
+        return self.shows_ours(floor) and floor != read_int(policy / "cpuinfo_min_freq")
 
 
 def _settle(node: Node, done: Callable[[int], bool]) -> int:

@@ -4,10 +4,10 @@ import errno
 import math
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import psutil
 import structlog
@@ -16,11 +16,12 @@ from cameld.board import Board, Setting, load_board
 from cameld.hardware import cpufreq, devfreq
 from cameld.hardware.clock import Clock
 from cameld.hardware.describe import describe
+from cameld.hardware.devices import Device, list_devices
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
 from cameld.hardware.placement import Placement
 from cameld.hardware.supplies import Power, read_power
-from cameld.hardware.sysfs import CPU, format_cpus, read_cpus, read_int
+from cameld.hardware.sysfs import CPU, read_cpus, read_int
 from cameld.hardware.uevents import Uevents
 
 _log = structlog.get_logger()
@@ -29,18 +30,6 @@ _POWER_FRESH_S = 30.0  # not every battery announces each percent
 _PIN_EVERY_S = 60.0
 
 Renderers = Iterable[tuple[int, int | None]]
-
-
-class _Device(NamedTuple):
-    """A cpufreq or devfreq directory."""
-
-    name: str
-    cluster: int | None  # None for the GPU
-    floor: Path
-    cap: Path
-    steps: tuple[int, ...]
-    slack: int
-    per_khz: int
 
 
 class Machine:
@@ -103,13 +92,13 @@ class Machine:
         if renderer_cluster is not None and self._places:
             cpus = self._cluster_cpus[renderer_cluster]
             if cpus.isdisjoint(self._online):
-                self._undo()  # the other clusters' caps were chosen for a renderer that is elsewhere
+                self._undo()  # these caps were chosen for a renderer on that cluster
                 return
         for clock, cluster in self._clocks:
             if cluster is not None:
                 clock.set(min_khz[cluster], max_khz[cluster])
             else:
-                clock.set(0, gpu_max_khz * 1000 if gpu_max_khz else self._gpu_top_hz)
+                clock.set(0, gpu_max_khz * 1000 if gpu_max_khz else clock.top)
         if self._placement:
             self._placement.set(cpus, renderers)
 
@@ -129,16 +118,16 @@ class Machine:
         self.apply(*asked)
 
     def handle_events(self) -> bool:
-        """Call when `events_fd` is readable. True if `board` has been replaced."""
-        subsystems = self._uevents.drain() if self._uevents else frozenset()
-        if "power_supply" in subsystems:
-            self._power = None
-        if subsystems <= {"power_supply"}:
+        """Call when `events_fd` is readable, and on resume. True if `board` has been replaced."""
+        self._power = None
+        if self._uevents and self._uevents.drain() == {"power_supply"}:
             return False
         if self._discover():
             self.release()
             self._lay_out()
             return True
+        for clock, _ in self._clocks:
+            clock.reopen()  # its nodes may have been made anew
         self.retry()
         return False
 
@@ -179,8 +168,9 @@ class Machine:
             }
         return list(rows.values())
 
-    def placement(self) -> list[dict[str, str]]:
-        return self._placement.report() if self._placement else []
+    def placement(self, clients: Collection[int] | None = None) -> list[dict[str, str]]:
+        """Where these clients' renderers are confined; by default, everybody's."""
+        return self._placement.report(clients) if self._placement else []
 
     def problems(self) -> list[str]:
         """Why the service is degraded, if it is."""
@@ -236,31 +226,11 @@ class Machine:
         self.board = layout.board
         self._places = len(layout.groups) > 1
         self._cluster_cpus = [frozenset(cluster.cpus) for cluster in self.board.clusters]
-        self._devices = [
-            _Device(
-                f"cpu{format_cpus(policy.cpus)}",
-                cluster,
-                directory / cpufreq.FLOOR,
-                directory / cpufreq.CAP,
-                policy.steps_khz,
-                policy.slack_khz,
-                per_khz=1,
-            )
-            for cluster, group in enumerate(layout.groups)
-            for policy in group
-            for directory in policy.directories
-        ]
-        if layout.groups and (gpu := self._gpu):
-            floor, cap = gpu.directory / devfreq.FLOOR, gpu.directory / devfreq.CAP
-            self._devices.append(
-                _Device("gpu", None, floor, cap, gpu.steps_hz, devfreq.SLACK_HZ, per_khz=1000)
-            )
-            self._gpu_top_hz = gpu.steps_hz[-1]
+        self._devices = list_devices(layout.groups, self._gpu)
         self._close_clocks()
         if journal := self._journal:
             self._clocks = [
-                (Clock(name, floor, cap, steps, slack, journal, self._faults), cluster)
-                for name, cluster, floor, cap, steps, slack, _ in self._devices
+                (Clock(device, journal, self._faults), device.cluster) for device in self._devices
             ]
         if not layout.groups:
             _log.info("no cpufreq on this machine: advising event rates only")
@@ -270,7 +240,7 @@ class Machine:
             clock.close()
         self._clocks = []
 
-    def _asked_of(self, device: _Device) -> tuple[int, int | None]:
+    def _asked_of(self, device: Device) -> tuple[int, int | None]:
         setting = self._asked[0]
         if setting is None:
             return 0, None

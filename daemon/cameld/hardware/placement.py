@@ -1,6 +1,6 @@
 """Keeps the gesturing clients' renderers on one cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from cameld.hardware.affinity import Affinity
 from cameld.hardware.cpuset import Cpuset, Leaf, adopt
@@ -55,14 +55,21 @@ class Placement:
         """The journal has given every renderer back."""
         self._placed.clear()
 
-    def report(self) -> list[dict[str, str]]:
+    def report(self, clients: Collection[int] | None) -> list[dict[str, str]]:
+        theirs = {
+            target
+            for client in clients or ()
+            for targets in self._targets.get(client, {}).values()
+            for target in targets
+        }
         return [
             {
                 "method": type(record).__name__.lower(),
                 "target": record.key,
                 "cpus": format_cpus(record.ours),
             }
-            for record in filter(None, self._placed.values())
+            for target, record in self._placed.items()
+            if record and (clients is None or target in theirs)
         ]
 
     def _place(self, target: Target) -> None:

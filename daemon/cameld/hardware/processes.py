@@ -28,11 +28,6 @@ class Process(NamedTuple):
         except (FileNotFoundError, ProcessLookupError):
             return set()
 
-    def cgroup(self) -> str:
-        """Its place in the cgroup v2 tree."""
-        lines = read_text(f"/proc/{self.pid}/cgroup").split("\n")
-        return next((line[3:] for line in lines if line.startswith("0::")), "")
-
 
 class RendererFinder:
     """Remembers the process tree, so that a look costs one listing unless there are new pids."""
@@ -54,7 +49,7 @@ class RendererFinder:
                 if _status(pid, "NSpid")[level : level + 1] == [renderer_pid]
             ]
         else:
-            words = _command(renderer_pid)  # none for a kernel thread
+            words = command_of(renderer_pid)  # none for a kernel thread
             # Every later renderer would inherit a zygote's placement.
             pids = [renderer_pid] if words and "--type=zygote" not in words else []
         # The start time is read first: if the pid changes hands meanwhile, it will not match.
@@ -76,7 +71,7 @@ class RendererFinder:
         pending, seen = list(self._children.get(browser, ())), {browser}
         while pending:
             pid = pending.pop()
-            if pid in seen or not (words := _command(pid)):
+            if pid in seen or not (words := command_of(pid)):
                 continue
             seen.add(pid)
             if _is_renderer(words):
@@ -85,13 +80,23 @@ class RendererFinder:
                 pending += self._children.get(pid, ())
 
     def _refresh(self) -> None:
-        pids = {int(name) for name in os.listdir("/proc") if name.isdecimal()}
+        pids = all_pids()
         if pids != self._parents.keys():
             known = self._parents
             self._parents = {pid: known[pid] if pid in known else _stat(pid)[0] for pid in pids}
             self._children = defaultdict(list)
             for pid, parent in self._parents.items():
                 self._children[parent].append(pid)
+
+
+def all_pids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdecimal()}
+
+
+def cgroup_of(pid: int) -> str:
+    """Its place in the cgroup v2 tree."""
+    lines = read_text(f"/proc/{pid}/cgroup").split("\n")
+    return next((line[3:] for line in lines if line.startswith("0::")), "")
 
 
 def _is_renderer(words: list[str]) -> bool:
@@ -106,7 +111,7 @@ def _is_helper(words: list[str]) -> bool:
     return "--type=zygote" in words or "-contentproc" in words or words[0].endswith(_SANDBOXES)
 
 
-def _command(pid: int) -> list[str]:
+def command_of(pid: int) -> list[str]:
     # Chromium rewrites its arguments as one string.
     return read_text(f"/proc/{pid}/cmdline").replace("\0", " ").split()
 

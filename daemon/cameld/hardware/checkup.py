@@ -1,0 +1,211 @@
+"""What `camelctl doctor` finds. It only looks: it takes no lock and writes nothing."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from cameld.errors import UserError
+from cameld.hardware import cpufreq, cpuset, devfreq
+from cameld.hardware.describe import Layout, describe
+from cameld.hardware.devices import Device, list_devices
+from cameld.hardware.energy import find_meter
+from cameld.hardware.rivals import find_rivals
+from cameld.hardware.supplies import read_power
+from cameld.hardware.sysfs import CPU, Node, format_cpus, read_cpus, read_int, read_line
+from cameld.hardware.thermal import is_cooling
+
+_FIXED_GOVERNORS = {"performance", "powersave", "userspace"}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Literal["ok", "note", "warning"]
+    topic: str
+    message: str
+    fix: str = ""
+
+
+def examine(root: Path) -> dict[str, Any]:
+    root = root.resolve()
+    if not (root / "sys").is_dir():
+        raise UserError(f"{root} has no sys directory: give --root the directory that holds it")
+    policies, gpu = cpufreq.find_policies(root), devfreq.find_gpu(root)
+    layout = describe(root, policies, gpu, None)
+    uncovered = read_cpus(root / CPU / "present").difference(*(each.cpus for each in policies))
+    power, meter, rivals = read_power(root), find_meter(root), find_rivals(root)
+    findings = [
+        *_check_board(layout, uncovered),
+        *_check_limits(root, list_devices(layout.groups, gpu)),
+        *_check_governors(policies),
+        *_check_placement(root, layout),
+        *map(_rival, rivals),
+    ]
+    report = {
+        "board": layout.board.name,
+        "board_source": layout.board.source,
+        "clusters": [
+            {
+                "cpus": sorted(policy.cpus),
+                "min_khz": policy.min_khz,
+                "max_khz": policy.max_khz,
+                "steps": len(policy.steps_khz),
+                "governor": policy.governor or None,
+            }
+            for policy in policies
+        ],
+        "cpus_without_cpufreq": sorted(uncovered),
+        "gpu": gpu
+        and {
+            "name": gpu.directory.name,
+            "min_khz": gpu.steps_hz[0] // 1000,
+            "max_khz": gpu.steps_hz[-1] // 1000,
+            "steps": len(gpu.steps_hz),
+            "governor": gpu.governor or None,
+        },
+        "external_power": power.external,
+        "system_battery": power.battery,
+        "battery_percent": power.percent,
+        "energy_sensor": meter and f"{meter.name} ({meter.scope})",
+        "rivals": rivals,
+        "findings": [asdict(finding) for finding in findings],
+    }
+    if len(layout.groups) > 1:
+        little, *others = layout.board.clusters
+        big = sorted(cpu for cluster in others for cpu in cluster.cpus)
+        report["core_types"] = {"little": list(little.cpus), "big": big}
+    return report
+
+
+def _check_board(layout: Layout, uncovered: frozenset[int]) -> Iterator[Finding]:
+    if not layout.groups:
+        yield Finding(
+            "warning",
+            "cpufreq",
+            "This machine has no cpufreq, so cameld only advises event rates.",
+            "On a board, load its cpufreq driver (often cpufreq-dt). Virtual machines have none.",
+        )
+        return
+    if layout.board.name == "unknown":
+        yield Finding(
+            "note",
+            "board",
+            f"No shipped description fits. {layout.board.source}",
+            "Start cameld with --board FILE to give it measured figures.",
+        )
+    if uncovered:
+        yield Finding(
+            "note",
+            "cpufreq",
+            f"CPUs {format_cpus(uncovered)} show no cpufreq policy, and are probably offline.",
+            "cameld takes them on when they come online.",
+        )
+
+
+def _check_limits(root: Path, devices: list[Device]) -> Iterator[Finding]:
+    found = (finding for device in devices for finding in _check_device(root, device))
+    findings = list(dict.fromkeys(found))  # old kernels repeat a policy for each CPU
+    if devices and not findings:
+        yield Finding("ok", "limits", "Every limit is open and can be set.")
+    yield from findings
+
+
+def _check_device(root: Path, device: Device) -> Iterator[Finding]:
+    floor, cap = read_int(device.floor), read_int(device.cap)
+    for path, value in ((device.floor, floor), (device.cap, cap)):
+        if value is None:
+            yield Finding(
+                "warning",
+                "unreadable",
+                f"{device.name}: {path.name} cannot be read, so cameld leaves it alone.",
+                "Check that the file exists and that its device is online.",
+            )
+    if cap is None:
+        return
+    if refusal := _refusal(device.cap):
+        yield Finding(
+            "warning" if refusal.errno == errno.EROFS else "note",
+            "permissions",
+            f"This user cannot set frequency limits: {refusal.strerror}.",
+            "The installed service has rights of its own; `camelctl status` shows if they suffice.",
+        )
+    if cap < device.steps[-1] - device.slack:
+        capped = f"{device.name} is capped at {cap // device.per_khz // 1000} MHz"
+        if is_cooling(root, device.cap.parent):
+            message = f"{capped} by heat. cameld leaves it alone until it has cooled."
+            yield Finding("warning", "thermal", message, "Improve the cooling.")
+        else:
+            yield Finding(
+                "note",
+                "cap",
+                f"{capped}. Unless that is a gesture going on now, cameld leaves it alone.",
+                f"If you do not want the cap: echo {device.steps[-1]} | sudo tee {device.cap}",
+            )
+    if floor is not None and floor > device.steps[0] + device.slack:
+        mhz = floor // device.per_khz // 1000
+        yield Finding(
+            "note",
+            "floor",
+            f"{device.name} has a floor of {mhz} MHz, and cameld stays above it.",
+            f"Lower {device.floor.name} to save more.",
+        )
+
+
+def _refusal(path: Path) -> OSError | None:
+    try:
+        with closing(Node(path)) as node:
+            node.read()
+    except OSError as error:
+        return error
+    return None
+
+
+def _check_governors(policies: list[cpufreq.Policy]) -> Iterator[Finding]:
+    # Drivers without a table scale by themselves, whatever they call the governor.
+    fixed = [each for each in policies if each.governor in _FIXED_GOVERNORS and not each.slack_khz]
+    for policy in fixed:
+        yield Finding(
+            "note",
+            "governor",
+            f"cpu{format_cpus(policy.cpus)} runs the {policy.governor} governor, which ignores "
+            "load. cameld never changes governors.",
+            "Choose schedutil to save energy between gestures too.",
+        )
+
+
+def _check_placement(root: Path, layout: Layout) -> Iterator[Finding]:
+    if len(layout.groups) < 2:
+        yield Finding("ok", "placement", "There is no second cluster to move renderers to.")
+        return
+    mount = root / cpuset.MOUNT
+    managers = list(mount.glob("user.slice/user-*.slice/user@*.service"))
+    fallback = "so renderers are placed thread by thread, which works but costs more."
+    if not _has_cpuset(mount):
+        message = f"There is no cgroup v2 cpuset controller, {fallback}"
+        yield Finding(
+            "note", "placement", message, "Use a kernel with CONFIG_CPUSETS, on cgroup v2."
+        )
+    elif not all(map(_has_cpuset, managers)):
+        yield Finding(
+            "note",
+            "placement",
+            f"cpuset is not delegated to every user's systemd, {fallback}",
+            "Install cameld's user@.service drop-in (Delegate=cpuset), then log in again.",
+        )
+    else:
+        yield Finding("ok", "placement", "Browsers started by `camelctl run` can get a cpuset.")
+
+
+def _has_cpuset(cgroup: Path) -> bool:
+    return "cpuset" in read_line(cgroup / "cgroup.controllers").split()
+
+
+def _rival(name: str) -> Finding:
+    return Finding(
+        "warning",
+        "rival",
+        f"{name} also manages CPU frequencies. cameld never stops it, and yields to its limits.",
+        f"Have {name} set no frequency limits, or: sudo systemctl disable --now {name}",
+    )

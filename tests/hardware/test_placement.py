@@ -1,0 +1,204 @@
+"""Real processes and real affinities, on a made-up board of two of this machine's CPUs."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from cameld.board import Setting
+from cameld.hardware import cpuset, processes
+from cameld.hardware.restore import restore
+from cameld.hardware.sysfs import read_line
+from support import needs
+from support.kernel import kill
+from support.sysfs import make_tree
+
+HOME = os.sched_getaffinity(0)
+LITTLE, BIG = min(HOME), max(HOME)
+UID = os.getuid()
+SCOPE = "/user.slice/app-cameld-1f.scope"
+
+# Starts the rest of its arguments as a chain of descendants, then a thread for each line of input.
+CHAIN = """
+import os, subprocess, sys, threading
+if rest := sys.argv[2].split(",", 1)[0]:
+    later = sys.argv[2].partition(",")[2]
+    print(os.getpid(), end=" ", flush=True)
+    subprocess.run([sys.executable, "-S", sys.argv[0], rest, later])
+else:
+    print(os.getpid(), flush=True)
+    for _ in sys.stdin:
+        thread = threading.Thread(target=threading.Event().wait, daemon=True)
+        thread.start()
+        print(thread.native_id, flush=True)
+"""
+
+
+class Chain:
+    def __init__(self, process):
+        self.process = process
+        self.pids = [int(word) for word in process.stdout.readline().split()]
+
+    def add_thread(self):
+        self.process.stdin.write(b"\n")
+        return int(self.process.stdout.readline())
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    script = tmp_path / "chain.py"
+    script.write_text(CHAIN)
+    with ExitStack() as stack:
+
+        def spawn(first, *rest, prefix=()):
+            command = [*prefix, sys.executable, "-S", script, first, ",".join([*rest, ""])]
+            popen = subprocess.Popen(command, stdin=-1, stdout=-1, bufsize=0)
+            return Chain(stack.enter_context(popen))
+
+        yield spawn
+
+
+@pytest.fixture
+def tree(tmp_path):
+    if LITTLE == BIG:
+        needs.missing("needs two CPUs")
+    return make_tree(tmp_path / "root", [([LITTLE], [200, 1400]), ([BIG], [200, 2000])])
+
+
+def place(machine, cluster, renderer_pid=None):
+    machine.apply(Setting((0, 0), (1_400_000, 2_000_000), None, cluster), ((1, renderer_pid),))
+
+
+def masks(*threads):
+    return [os.sched_getaffinity(thread) for thread in threads]
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_affinities_come_back_also_for_new_threads(tree, start, spawn, journal_dir, killed):
+    renderer, machine = spawn("renderer"), start()
+    [pid], old, choosy = renderer.pids, renderer.add_thread(), renderer.add_thread()
+    os.sched_setaffinity(choosy, {LITTLE})
+    machine.track(1, UID, os.getpid(), pid)
+    place(machine, 1, pid)
+    assert masks(pid, old, choosy) == [{BIG}, {BIG}, {LITTLE}]
+    place(machine, 0, pid)
+    new = renderer.add_thread()
+    assert masks(pid, old, new) == [{LITTLE}] * 3
+    assert (len(machine.placement([1])), machine.placement([2])) == (1, [])
+    if killed:
+        kill(machine)
+        restore(tree.root, journal_dir)
+    machine.close()
+    assert masks(pid, old, new, choosy) == [HOME, HOME, HOME, {LITTLE}]
+    assert renderer.process.poll() is None
+
+
+def test_an_operators_affinity_is_neither_widened_nor_lost(start, spawn):
+    [pid], machine = spawn("renderer").pids, start()
+    machine.track(1, UID, os.getpid(), pid)
+    place(machine, 0, pid)
+    os.sched_setaffinity(pid, {BIG})
+    machine.release()
+    place(machine, 0, pid)
+    assert masks(pid) == [{BIG}]
+
+
+def test_the_renderers_of_the_peers_browser_are_found(start, spawn):
+    browser, zygote, renderer = spawn("browser", "--type=zygote", "--type=renderer").pids
+    _, other = spawn("browser", "--type=renderer").pids
+    machine = start()
+    machine.track(1, UID, browser, None)
+    place(machine, 0)
+    assert masks(browser, zygote, renderer, other) == [HOME, HOME, {LITTLE}, HOME]
+
+
+def test_a_native_host_stands_for_the_browser_above_it(spawn):
+    _, renderer, _, host = spawn("browser", "--type=renderer", "wrapper", "host").pids
+    assert [each.pid for each in processes.RendererFinder().find(UID, host, None)] == [renderer]
+
+
+def test_a_shell_does_not_own_the_browsers_that_it_started(spawn):
+    shell, *_ = spawn("shell", "browser", "--type=renderer").pids
+    assert processes.RendererFinder().find(UID, shell, None) == []
+
+
+def test_a_client_cannot_name_what_is_not_its_renderer(spawn):
+    zygote, renderer = spawn("--type=zygote", "--type=renderer"), spawn("renderer")
+    finder, me = processes.RendererFinder(), os.getpid()
+    assert finder.find(UID + 1, me, renderer.pids[0]) == []
+    for pid in (zygote.pids[0], renderer.add_thread(), me, 0, -1, 2**40):
+        assert finder.find(UID, me, pid) == []
+
+
+def test_a_pid_is_read_in_the_peers_namespace(spawn):
+    unshare = [needs.program("unshare"), "--map-current-user", "--pid", "--fork"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("needs pid namespaces")
+    chain = spawn("browser", "--type=renderer", prefix=unshare)
+    browser = child_of(chain.process.pid)
+    found = processes.RendererFinder().find(UID, browser, chain.pids[1])
+    assert [process.pid for process in found] == [child_of(browser)]
+
+
+def child_of(parent):
+    return next(pid for pid in processes.all_pids() if processes._stat(pid)[0] == parent)
+
+
+def test_a_reused_pid_is_left_alone(start, spawn, monkeypatch):
+    [pid], machine = spawn("renderer").pids, start()
+    machine.track(1, UID, os.getpid(), pid)
+    monkeypatch.setattr(processes, "_stat", lambda pid: (1, 2**40))
+    place(machine, 0, pid)
+    assert masks(pid) == [HOME]
+
+
+def test_a_renderer_that_exits_mid_gesture_is_no_problem(start, spawn):
+    renderer, machine = spawn("renderer"), start()
+    machine.track(1, UID, os.getpid(), renderer.pids[0])
+    place(machine, 0, renderer.pids[0])
+    renderer.process.communicate()
+    place(machine, 1, renderer.pids[0])
+    machine.release()
+    assert machine.problems() == []
+
+
+@pytest.fixture
+def leaf(tree, monkeypatch):
+    monkeypatch.setattr(cpuset, "cgroup_of", lambda pid: f"{SCOPE}/main")
+    path = f"{cpuset.MOUNT}{SCOPE}/render"
+    tree.write({f"{path}/cpuset.cpus": "", f"{path}/cgroup.procs": ""})
+    return tree.root / path
+
+
+def test_a_scope_from_camelctl_run_is_placed_by_cpuset(tree, start, spawn, leaf, journal_dir):
+    [pid], machine = spawn("renderer").pids, start()
+    machine.track(1, UID, os.getpid(), pid)
+    assert read_line(leaf / "cgroup.procs") == str(pid)
+    place(machine, 1, pid)
+    assert (read_line(leaf / "cpuset.cpus"), masks(pid)) == (str(BIG), [HOME])
+    kill(machine)
+    restore(tree.root, journal_dir)
+    assert read_line(leaf / "cpuset.cpus") == f"0-{BIG}"
+
+
+def test_a_cpuset_is_written_only_for_its_owner_and_not_through_a_link(tree, leaf, tmp_path):
+    me = processes.Process(os.getpid(), processes._stat(os.getpid())[1])
+    assert cpuset.adopt(tree.root, me, UID + 1) is None
+    (leaf / "cgroup.procs").unlink()
+    (leaf / "cgroup.procs").symlink_to(victim := Path(tmp_path, "victim"))
+    victim.write_text("kept")
+    assert cpuset.adopt(tree.root, me, UID) is None
+    assert victim.read_text() == "kept"
+
+
+def test_the_daemon_pins_itself_to_the_efficient_cluster(start):
+    machine = start()
+    machine._real = True
+    try:
+        machine.pin_self()
+        assert masks(0) == [{LITTLE}]
+    finally:
+        os.sched_setaffinity(0, machine.all_cpus)

@@ -1,0 +1,72 @@
+import pytest
+
+from cameld.hardware import energy
+from cameld.hardware.energy import find_meter
+from cameld.hardware.supplies import Power, read_power
+
+MOUSE = {"type": "Battery", "scope": "Device", "status": "Discharging", "online": 1, "capacity": 5}
+
+
+def battery(status, **more):
+    return {"type": "Battery", "status": status, "capacity": 80, **more}
+
+
+@pytest.mark.parametrize(
+    ("supplies", "power"),
+    [
+        ([], Power(True, False, None)),
+        ([{"type": "Mains", "online": 1}, MOUSE], Power(True, False, None)),
+        ([{"type": "Mains", "online": 1}, battery("Full")], Power(True, True, 80)),
+        ([{"type": "USB_PD", "online": 2}, battery("Not charging")], Power(True, True, 80)),
+        ([{"type": "Mains", "online": 0}, battery("Full"), MOUSE], Power(False, True, 80)),
+        ([{"type": "USB", "online": 0}], Power(True, False, None)),
+        ([battery("Unknown", present=0)], Power(True, False, None)),
+        ([battery("Full"), battery("Discharging", capacity=40)], Power(False, True, 60)),
+    ],
+)
+def test_power_state(tree, supplies, power):
+    for index, properties in enumerate(supplies):
+        tree.supply(f"supply{index}", **properties)
+    assert read_power(tree.root) == power
+
+
+def test_the_machine_notices_the_charger(tree, start):
+    tree.supply("BAT0", **battery("Discharging"))
+    machine = start()
+    assert not machine.power().external
+    tree.supply("AC", type="Mains", online=1)
+    assert machine.power().external
+
+
+@pytest.fixture
+def two_seconds_a_reading(monkeypatch):
+    monkeypatch.setattr(energy, "monotonic", iter(range(0, 100, 2)).__next__)
+
+
+def test_ina231_rails_are_found_by_address_and_integrated(tree, two_seconds_a_reading):
+    for index, address in enumerate(["0045", "0040", "004f"]):
+        sensor = f"/sys/class/hwmon/hwmon{index}"
+        tree.write({f"{sensor}/name": "ina231", f"{sensor}/power1_input": 500_000})
+        tree.link({f"{sensor}/device": f"../../../0-{address}"})
+    meter = find_meter(tree.root)
+    assert meter.scope == "big cluster, little cluster"
+    assert [meter.joules(), meter.joules()] == [0, 2]
+
+
+def test_rapl_counts_each_package_once_and_across_a_wrap(tree):
+    for zone, name in (("0", "package-0"), ("0:0", "core"), ("1", "psys")):
+        files = {"name": name, "energy_uj": 9_000_000, "max_energy_range_uj": 10_000_000}
+        tree.write({f"/sys/class/powercap/intel-rapl:{zone}/{k}": v for k, v in files.items()})
+    meter = find_meter(tree.root)
+    for zone in ("0", "0:0", "1"):
+        tree.write({f"/sys/class/powercap/intel-rapl:{zone}/energy_uj": 2_000_000})
+    assert meter.joules() == 3
+
+
+def test_a_battery_measures_only_while_it_discharges(tree, two_seconds_a_reading):
+    assert find_meter(tree.root) is None
+    tree.supply("BAT0", **battery("Discharging", current_now=-500_000, voltage_now=4_000_000))
+    meter = find_meter(tree.root)
+    assert [meter.joules(), meter.joules()] == [0, 4]
+    tree.supply("BAT0", status="Charging")
+    assert meter.joules() is None
