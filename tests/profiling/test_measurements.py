@@ -1,5 +1,6 @@
 import gzip
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -27,6 +28,15 @@ def test_a_page_comes_back_as_it_was_saved(tmp_path):
     (page,) = measurements.load(tmp_path)
     np.testing.assert_equal(vars(page.runs[0]), vars(RUN))
     assert vars(page) | {"runs": ()} == vars(PAGE) | {"runs": ()}
+
+
+def test_work_measured_on_a_slow_machine_is_scaled_unless_under_a_quota(tmp_path):
+    slow = replace(RUN, probe_ms=2 * RUN.probe_ms)
+    measurements.save(tmp_path, replace(PAGE, runs=(replace(slow, cpu_quota=None),)))
+    measurements.save(tmp_path, replace(PAGE, name="b", runs=(slow,)))
+    free, limited = (page.runs[0].work_ms / RUN.work_ms for page in measurements.load(tmp_path))
+    assert free == pytest.approx(0.57, abs=0.01)
+    assert limited == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

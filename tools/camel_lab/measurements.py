@@ -4,7 +4,7 @@ import gzip
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +16,17 @@ from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
 from cameld.protocol.messages import Features, Kind
 
-__all__ = ["THREADS", "PageData", "Run", "find", "load", "load_page", "page_file", "save"]
+__all__ = [
+    "THREADS",
+    "PageData",
+    "Run",
+    "comparable",
+    "find",
+    "load",
+    "load_page",
+    "page_file",
+    "save",
+]
 
 VERSION = 1
 _SUFFIX = ".json.gz"
@@ -47,7 +57,7 @@ class _StoredRun:
     moved_px: PositiveFloat
     cpu_quota: PositiveFloat | None
     frames_us: Annotated[list[_Frame], Field(min_length=1)]  # its time, then each group's work
-    probe_ms: float = 0.0
+    probe_ms: PositiveFloat
 
 
 @dataclass(frozen=True)
@@ -104,7 +114,17 @@ def load_page(file: Path) -> PageData:
         raise UserError(f"{file} is damaged. Delete it and profile again. {error}") from error
     fields = {name: value for name, value in vars(stored).items() if name != "version"}
     fields["runs"] = tuple(_unpack(run) for run in stored.runs)
-    return PageData(**fields)
+    return comparable(PageData(**fields))
+
+
+def comparable(page: PageData) -> PageData:
+    """Work at one speed for all pages and machines. Files keep it as it was measured.
+
+    A quota is a share of the real machine, so a page with runs under one is left as it is.
+    """
+    if any(run.cpu_quota for run in page.runs):
+        return page
+    return replace(page, runs=tuple(run.at_reference_speed() for run in page.runs))
 
 
 def _pack(run: Run) -> _StoredRun:

@@ -1,7 +1,9 @@
 """The CPU time that a browser has used, by group of threads."""
 
 import os
+import random
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -22,6 +24,15 @@ _OUR_OVERHEAD = {"DevToolsPipeHan", "PerfettoTrace"}
 
 # At rest: under this much CPU time, in a wait that is longer than a frame.
 _REST_MS, _REST_S = 2.0, 0.02
+
+_PROBE = bytes(random.Random(0).choices(range(16), k=3000))
+
+
+def probe_ms() -> float:
+    """The CPU time of a small fixed job, which tells how fast this machine is just now."""
+    before_s = time.thread_time()
+    zlib.compress(_PROBE)
+    return (time.thread_time() - before_s) * 1e3
 
 
 def process_type(process: psutil.Process) -> str:

@@ -1,8 +1,6 @@
 """Plays steady scrolls, flings and pinches into a tab, and measures each."""
 
-import random
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -10,7 +8,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from cameld.chromium.cpu import CpuMeter, settle
+from cameld.chromium.cpu import CpuMeter, probe_ms, settle
 from cameld.chromium.frames import record_frames
 from cameld.chromium.runs import Array, Run, work_by_frame
 from cameld.chromium.scroller import Scroller
@@ -22,7 +20,6 @@ SLOP_PX = 20  # Chromium takes a finger to be still until it has gone 15 px
 _SWIPE_TICKS = 6
 # The gap between two fingers: where they land, and the range that zooms 1.25 to 3.75 times.
 LANDING_GAP_PX, MIN_GAP_PX, MAX_GAP_PX = 160, 200, 600
-_PROBE = bytes(random.Random(0).choices(range(16), k=3000))
 
 During = AbstractContextManager[object]
 
@@ -194,21 +191,17 @@ class Player:
     ) -> _Recording:
         """Call `act` before each refresh, and measure all but the first `lead` of them."""
         samples: list[list[float]] = []
-        probes = []
+        probes_ms: list[float] = []
         with record_frames(self._tab) as frames_s, CpuMeter(self._tab.browser) as meter, during:
             for tick, at_s in enumerate(islice(ticks(), lead + measured + 1)):
                 if tick >= lead:
                     samples.append([time.monotonic(), *meter.read_ms()])
                 if tick < lead + measured:
                     act(tick, at_s)
-                a = time.thread_time()
-                zlib.compress(_PROBE)
-                probes.append(time.thread_time() - a)
+                probes_ms.append(probe_ms())
         table = np.array(samples)
         inside = [at_s for at_s in frames_s if table[0, 0] <= at_s < table[-1, 0]]
-        return _Recording(
-            np.array(inside), table[:, 0], table[:, 1:], 1e3 * float(np.median(probes))
-        )
+        return _Recording(np.array(inside), table[:, 0], table[:, 1:], float(np.median(probes_ms)))
 
 
 def _path(stroke: Stroke, first: float, direction: int, bounds: tuple[float, float]) -> list[float]:

@@ -1,6 +1,6 @@
 """What one measured gesture yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from cameld.protocol.messages import Kind
 
 THREADS = ("browser", "compositor", "main", "raster", "gpu")
+
+# The probe's time on the machine that made the shipped measurements, with nothing else running.
+REFERENCE_PROBE_MS = 0.035
+# Fitted to those measurements: when the probe slows, the browser slows a little less.
+_PROBE_EXPONENT = 0.8
 
 Array = NDArray[np.float64]
 
@@ -22,11 +27,16 @@ class Run:
     frame_s: Array  # [n] when each frame was presented, from the start
     work_ms: Array  # [n, len(THREADS)] CPU time from each frame's start to the next one's
     cpu_quota: float | None = None  # in cores, for the whole browser
-    probe_ms: float = 0.0
+    probe_ms: float = REFERENCE_PROBE_MS  # the median of `cpu.probe_ms` during the run
 
     @property
     def fps(self) -> float:
         return len(self.frame_s) / self.duration_s
+
+    def at_reference_speed(self) -> "Run":
+        """With the machine's passing state (clock, neighbours, caches) taken out of the work."""
+        scale = (REFERENCE_PROBE_MS / self.probe_ms) ** _PROBE_EXPONENT
+        return replace(self, work_ms=self.work_ms * scale, probe_ms=REFERENCE_PROBE_MS)
 
 
 def work_by_frame(frame_s: Array, sample_s: Array, total_ms: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from camel_lab.measurements import PageData
+from camel_lab.measurements import PageData, comparable
 from camel_lab.pages import PageFile, page_file
 from camel_lab.profiling.host import awake_cores, processor
 from camel_lab.profiling.plan import WARM_UP, Step, spread
@@ -22,7 +22,7 @@ def profile_page(path: Path) -> PageData:
     """One page, as `camel-lab profile` would measure it. It takes about 15 s."""
     file = page_file(path)
     with awake_cores():
-        return measure_page(file, spread(file.name))
+        return comparable(measure_page(file, spread(file.name)))
 
 
 def measure_page(file: PageFile, steps: Sequence[Step], group: CpuGroup | None = None) -> PageData:
