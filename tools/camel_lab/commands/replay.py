@@ -19,6 +19,9 @@ from cameld.cli import json_option, print_json
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the timeline (.png, .svg or .pdf).",
 )
+@click.option(
+    "--browser", is_flag=True, help="Play it into real Chromium instead, with and without cameld."
+)
 @json_option
 def command(
     trace: Path,
@@ -26,6 +29,7 @@ def command(
     board: str | None,
     socket: Path | None,
     plot: Path | None,
+    browser: bool,
     as_json: bool,
 ) -> None:
     """Play a recording through a real cameld on a simulated board, beside schedutil."""
@@ -33,6 +37,15 @@ def command(
     from camel_lab.traces import read_gestures
 
     gestures = read_gestures(trace)
+    if browser:
+        from camel_lab.reference import compare
+
+        if plot:
+            raise click.UsageError("--plot draws the simulated board: leave out --browser.")
+        (print_json if as_json else compare.print_table)(
+            compare.compare(gestures, page, board, socket)
+        )
+        return
     measured = run.find_page(page or run.DEFAULT_PAGE)
     simulated, played = run.replay(gestures, measured, board, socket)
     result = show.figures(simulated, measured.name, gestures, played)
