@@ -1,12 +1,13 @@
 """The protocol's limits. All are well above real use; docs/protocol.md states them."""
 
 MESSAGE_BYTES = 256 * 1024
-MESSAGE_S = 3.0  # from a message's first byte to its last
+MESSAGE_S = 10.0  # from a message's first byte to its last
 NESTING = 16
 FEATURES = 8192
 VIEWPORTS = 256
 VIEWPORT_FEATURES = 256
-CLIENT_NAME_CHARS = 256
+NAME_CHARS = 256  # of a client or a feature
+FEATURES_PER_USER = 500_000  # over all pages held for a user, viewports included
 
 UNREAD_BYTES = 1024 * 1024  # of replies, beyond what the kernel holds
 MESSAGES_PER_S = 5000  # on one connection, and as many in one burst

@@ -32,7 +32,7 @@ Features = dict[str, float]
 
 _Flag = Annotated[bool, Strictly()]
 _Id = Annotated[int, Strictly(ge=0, le=2**64 - 1)]
-_Name = Annotated[str, Strictly()]
+_Name = Annotated[str, Strictly(max_length=limits.NAME_CHARS)]
 _Amount = Annotated[float, Strictly(ge=0, le=1e15)]
 _Viewport = Annotated[dict[_Name, _Amount], Strictly(max_length=limits.VIEWPORT_FEATURES)]
 
@@ -42,7 +42,7 @@ class Hello:
     """Opens a conversation. Sent again, it reports a new display or input rate."""
 
     version: _Id
-    client: Annotated[str, Strictly(max_length=limits.CLIENT_NAME_CHARS)] = ""
+    client: _Name = ""
     refresh_hz: Annotated[float, Strictly(ge=1, le=1000)] = 60.0
     input_hz: Annotated[float, Strictly(ge=1, le=8000)] = 60.0
     can_drop_events: _Flag = False

@@ -1,0 +1,3 @@
+from cameld.service.main import main
+
+main()

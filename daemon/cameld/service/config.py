@@ -1,0 +1,98 @@
+"""The TOML config. Everything has a default, and every fault is named with its key and line."""
+
+import difflib
+import json
+import tomllib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+
+from cameld import paths
+from cameld.errors import UserError
+from cameld.policy.tuning import Tuning
+
+
+@dataclass(frozen=True, slots=True)
+class ServiceConfig:
+    board: str = ""
+    group: str = "cameld"
+    admin_group: str = "cameld-admin"
+    pacer_user: str = "cameld-pacer"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+@dataclass(frozen=True, slots=True)
+class Config:
+    service: ServiceConfig = field(default_factory=ServiceConfig)
+    policy: Tuning = field(default_factory=Tuning)
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    line: int | None
+    key: str | None
+    message: str
+
+
+class BadConfig(UserError):
+    def __init__(self, path: Path, faults: list[Fault]) -> None:
+        lines = (
+            f"{path}{f':{fault.line}' if fault.line else ''}: "
+            f"{f'{fault.key}: ' if fault.key else ''}{fault.message}"
+            for fault in faults
+        )
+        super().__init__("\n".join(lines))
+        self.faults = faults
+
+
+def load_config(path: Path | None) -> Config:
+    """Read `path`, or else the system's config, which may be absent."""
+    if path is None and not paths.CONFIG.exists():
+        return Config()
+    path = path or paths.CONFIG
+    try:
+        text = path.read_text("utf-8-sig")
+        table = tomllib.loads(text)
+        # By way of JSON, where strict mode takes a table for a dataclass but no "1" for 1.
+        return TypeAdapter(Config).validate_json(json.dumps(table, default=str), strict=True)
+    except ValidationError as error:
+        faults = [_explain(text, detail) for detail in error.errors()]
+        faults.sort(key=lambda fault: fault.line or 0)
+    except OSError as error:
+        faults = [Fault(None, None, f"cannot read it: {error.strerror}")]
+    except UnicodeDecodeError:
+        faults = [Fault(None, None, "it is not UTF-8 text; save it as that")]
+    except tomllib.TOMLDecodeError as error:
+        faults = [Fault(None, None, f"it is not TOML: {error}")]  # which names the line
+    raise BadConfig(path, faults)
+
+
+def _explain(text: str, detail: Any) -> Fault:
+    keys = [part for part in detail["loc"] if isinstance(part, str)]
+    key, message = ".".join(keys), detail["msg"]
+    if detail["type"] == "unexpected_keyword_argument":
+        tables = asdict(Config())
+        known = [*tables, *(f"{table}.{name}" for table in tables for name in tables[table])]
+        close = difflib.get_close_matches(key.lower(), known, n=1)
+        message = f"unknown key; did you mean {close[0]}?" if close else "unknown key; remove it"
+    return Fault(_line_of(text, keys), key, message)
+
+
+def _line_of(text: str, keys: list[str]) -> int | None:
+    """tomllib keeps no positions, so find the shortest start of the file that sets the key."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if keys and keys[-1] in line and not line.lstrip().startswith("#"):
+            try:
+                value: Any = tomllib.loads("\n".join(lines[:number]))
+                for key in keys:
+                    value = value[key]
+            except (KeyError, TypeError):
+                continue
+            except tomllib.TOMLDecodeError:
+                pass  # its value goes on in the next line
+            return number
+    return None

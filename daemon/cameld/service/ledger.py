@@ -1,0 +1,76 @@
+"""Each browser's session, and each user's running totals since the daemon started."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from cameld.hardware.energy import Meter
+from cameld.policy.events import Decide, Spent
+from cameld.protocol.messages import Frames, Hello, Page
+from cameld.service.connection import Connection
+
+
+@dataclass(slots=True)
+class Account:
+    features_held: int = 0
+    gestures: int = 0
+    presented_frames: float = 0.0
+    missed_frames: float = 0.0
+    estimated_j: float = 0.0
+    reference_j: float = 0.0  # the same gestures without cameld, also estimated
+    measured_j: float = 0.0
+    last: Decide | None = None
+    last_s: float = 0.0
+
+
+@dataclass(slots=True)
+class Session:
+    """A connection that has said hello."""
+
+    connection: Connection
+    hello: Hello
+    account: Account
+    features_held: int = 0
+    gesturing: bool = False
+    target_fps: float = 0.0
+    meter_j: float | None = None  # the latest reading during its gesture
+
+
+class Ledger:
+    def __init__(self, meter: Meter | None) -> None:
+        self.meter = meter
+        self.accounts: dict[int, Account] = defaultdict(Account)
+
+    def hold(self, session: Session, pages: list[Page]) -> None:
+        """These are now all the pages that the controller keeps for the session."""
+        held = sum(len(page.features) + sum(map(len, page.viewports)) for page in pages)
+        session.account.features_held += held - session.features_held
+        session.features_held = held
+
+    def begin(self, session: Session) -> None:
+        session.gesturing = True
+        session.account.gestures += 1
+        session.meter_j = None
+        self._read_meter(session)
+
+    def frames(self, session: Session, frames: Frames) -> None:
+        if session.gesturing:
+            account, window_s = session.account, frames.ms / 1000
+            account.presented_frames += frames.fps * window_s
+            account.missed_frames += max(0.0, session.target_fps - frames.fps) * window_s
+            self._read_meter(session)
+
+    def end(self, session: Session) -> None:
+        if session.gesturing:
+            session.gesturing = False
+            self._read_meter(session)
+
+    def spent(self, session: Session, spent: Spent) -> None:
+        session.account.estimated_j += spent.joules
+        session.account.reference_j += spent.reference_joules
+        self.end(session)
+
+    def _read_meter(self, session: Session) -> None:
+        if self.meter:
+            before_j, session.meter_j = session.meter_j, self.meter.joules()
+            if before_j is not None and session.meter_j is not None:
+                session.account.measured_j += session.meter_j - before_j

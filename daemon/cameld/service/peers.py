@@ -1,0 +1,65 @@
+"""Who is at the other end of a connection, on the kernel's word, and what they may do."""
+
+import grp
+import os
+import pwd
+import socket
+import struct
+from array import array
+from dataclasses import dataclass
+from typing import Self
+
+from cameld.service.config import ServiceConfig
+
+_SO_PEERGROUPS = 59  # missing from the socket module
+_UCRED = struct.Struct("iII")
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    pid: int
+    uid: int
+    gids: frozenset[int]
+
+    @classmethod
+    def of(cls, connection: socket.socket) -> Self:
+        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size)
+        pid, uid, gid = _UCRED.unpack(credentials)
+        try:
+            groups = connection.getsockopt(socket.SOL_SOCKET, _SO_PEERGROUPS, 1024)
+        except OSError:  # more than the 256 groups that Python can ask for
+            groups = b""
+        return cls(pid, uid, frozenset([gid, *array("I", groups)]))
+
+    def sees(self, uid: int) -> bool:
+        """Whether this peer may learn what that user's browsers do. Being an admin is no reason."""
+        return self.uid in (0, uid)
+
+
+def group_id(name: str) -> int | None:
+    try:
+        return grp.getgrnam(name).gr_gid
+    except (KeyError, ValueError):
+        return None
+
+
+def _user_id(name: str) -> int | None:
+    try:
+        return pwd.getpwnam(name).pw_uid
+    except (KeyError, ValueError):
+        return None
+
+
+class Access:
+    """Names are looked up once, because a directory service could stall the loop."""
+
+    def __init__(self, config: ServiceConfig) -> None:
+        self.admin_group = config.admin_group
+        self._admin_gid = group_id(config.admin_group)
+        self._pacer_uid = _user_id(config.pacer_user)
+
+    def is_admin(self, peer: Peer) -> bool:
+        return peer.uid in (0, os.geteuid()) or self._admin_gid in peer.gids
+
+    def may_pace(self, peer: Peer) -> bool:
+        return peer.uid == self._pacer_uid or self.is_admin(peer)

@@ -1,0 +1,88 @@
+"""The daemon's life: start, reload, watchdog and stop."""
+
+import gc
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+
+from cameld.errors import UserError
+from cameld.hardware.energy import find_meter
+from cameld.hardware.machine import Machine
+from cameld.notify import notify, watchdog_interval_s
+from cameld.service import logs
+from cameld.service.config import BadConfig, load_config
+from cameld.service.listener import listening
+from cameld.service.loop import Loop
+from cameld.service.server import Server
+from cameld.service.service import Service
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    config: Path | None
+    socket: Path
+    state_dir: Path
+    journal_dir: Path
+    root: Path
+    board: str | None
+    dry_run: bool
+
+
+def run(options: Options) -> None:
+    def reload() -> None:
+        notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            new = load_config(options.config)
+        except BadConfig as error:
+            service.config_problem = f"the config was not reloaded: {error}"
+            log.error("kept the old config", why=str(error))
+        else:
+            logs.configure(new.service.log_level)
+            service.configure(new)
+            log.info("reloaded the config")
+            if (new.service.board, new.service.group) != (settings.board, settings.group):
+                service.config_problem = "the config's new board or group needs a restart"
+        notify("READY=1")
+
+    loop = Loop()
+    loop.watch_signals({signal.SIGTERM: loop.stop, signal.SIGINT: loop.stop, signal.SIGHUP: reload})
+    config = load_config(options.config)
+    settings = config.service
+    logs.configure(settings.log_level)
+    try:
+        options.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{error}: run as root, or choose another --state-dir") from None
+    board = options.board or settings.board or None
+    with (
+        listening(options.socket, settings.group) as listener,
+        Machine(options.root, options.journal_dir, board, options.dry_run) as machine,
+    ):
+        meter = find_meter(options.root)
+        service = Service(loop, machine, meter, config, options.state_dir, options.dry_run)
+        Server(listener, loop, service.handle, service.drop)
+        gc.freeze()  # or a full collection would stall some gesture for tens of milliseconds
+        gc.enable()
+        log.info("ready", board=machine.board.name, socket=listener.getsockname())
+        notify("READY=1")
+        _feed_watchdog(loop)
+        machine.pin_self()
+        loop.run()
+        notify("STOPPING=1")
+    log.info("stopped")
+
+
+def _feed_watchdog(loop: Loop) -> None:
+    """From the loop itself, so that a stuck loop gets killed and its limits undone."""
+    if interval_s := watchdog_interval_s():
+
+        def feed() -> None:
+            notify("WATCHDOG=1")
+            loop.call_later(interval_s, feed)
+
+        feed()
