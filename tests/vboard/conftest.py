@@ -1,0 +1,102 @@
+"""One guest serves the whole session. docs/virtual-board.md says how to keep one between runs."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from cameld.errors import UserError
+from support import needs
+from support.vboard import BATTERY, CHARGER, CONFIG, CPUS, footprint
+from support.wheel import build_wheel
+from vboard import image
+from vboard.board import QEMU, Board, boot
+
+INSTALL_TIMEOUT_S = 900
+
+_RESET = f"""
+    systemctl stop 'test-*'
+    pkill --signal KILL --uid 1000 --full browser.py || true
+    grep -l 0 {CPUS}/cpu[1-7]/online | while read -r cpu; do echo 1 >$cpu; done || true
+    for state in /sys/class/thermal/cooling_device*/cur_state; do
+        grep -q freq- ${{state%/*}}/type && echo 0 >$state
+    done
+    echo 1 >{CHARGER}; echo 80 >{BATTERY}
+    shipped=$(echo /opt/cameld/venv/lib/*/site-packages/cameld/share/systemd/cameld.toml)
+    # Starting the daemon is slow here, so it is left running if it has nothing to forget.
+    if ! cmp -s $shipped {CONFIG} || [ -n "$(find /var/lib/cameld -type f)" ]; then
+        systemctl stop cameld.service
+        cp $shipped {CONFIG}
+        rm -rf /var/lib/cameld/*
+    fi
+    echo 2147483647 | tee {CPUS}/cpufreq/policy*/scaling_max_freq
+    echo 0 | tee {CPUS}/cpufreq/policy*/scaling_min_freq /sys/class/devfreq/*/m??_freq
+    systemctl reset-failed
+    systemctl start cameld.service
+"""
+
+
+def pytest_collection_modifyitems(items):
+    # Whichever test comes first pays for the build and the boot. Each command has its own limit.
+    for item in items:
+        if item.get_closest_marker("vboard"):
+            item.add_marker(pytest.mark.timeout(2400))
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    if folder := os.environ.get("CAMELD_VBOARD"):
+        yield Board(Path(folder))
+        return
+    for program in (QEMU, "mmdebstrap", "cpio", "mke2fs"):
+        needs.program(program)
+    try:
+        built = image.build()
+    except UserError as error:
+        needs.missing(str(error))
+    with boot(built, tmp_path_factory.mktemp("vboard")) as board:
+        yield board
+
+
+@pytest.fixture(scope="session")
+def wheel(guest, tmp_path_factory):
+    """The work tree's wheel, by its path in the guest."""
+    return guest.put(build_wheel(tmp_path_factory.mktemp("wheel")))
+
+
+@pytest.fixture(scope="session")
+def pristine(guest):
+    """The guest's footprint before the first install."""
+    guest.wait("systemctl is-system-running")
+    saved = guest.folder / f"footprint-{guest.run('cat /proc/sys/kernel/random/boot_id')}"
+    if not saved.exists():
+        saved.write_text("\n".join(footprint(guest)))
+    return saved.read_text().splitlines()
+
+
+@pytest.fixture(scope="session")
+def install(guest, wheel, pristine):
+    """The documented command, and the steps that it asks for afterwards."""
+
+    def install():
+        output = guest.run(f"python3 {wheel}/cameld/installer", timeout_s=INSTALL_TIMEOUT_S)
+        guest.run(f"""
+            usermod --append --groups cameld user
+            systemctl restart user@1000.service
+            cp {wheel} /run/installed.whl
+        """)
+        return output
+
+    return install
+
+
+@pytest.fixture
+def board(guest, wheel, install):
+    """The guest, with cameld installed and running, and nothing left of earlier tests."""
+    current = "true" if os.environ.get("CAMELD_VBOARD_KEEP") else f"cmp {wheel} /run/installed.whl"
+    if guest.attempt(f"test -e /opt/cameld/venv && {current}").returncode:
+        install()
+    cursor = guest.run(f"{{ {_RESET} }} >&2; journalctl -n0 -q --show-cursor").split()[-1]
+    yield guest
+    # pytest shows this if the test failed.
+    print(guest.run(f"journalctl --after-cursor='{cursor}' -o short-monotonic -n 80"))
