@@ -1,0 +1,1 @@
+"""The input pacer: thins touch moves below the browser, at the rate that the daemon asks."""
