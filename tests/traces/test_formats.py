@@ -1,0 +1,157 @@
+import itertools
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from camel_lab import traces
+from camel_lab.main import main
+from cameld import input_codes as codes
+from cameld.errors import UserError
+from support.touch import evemu, protocol_b, stroke
+
+EVENTS = protocol_b(stroke((600, 900, 600, 400), start_s=7))
+LABELS = {0: "SYN_REPORT", 0x35: "ABS_MT_POSITION_X", 0x36: "ABS_MT_POSITION_Y"}
+LABELS[codes.ABS_MT_TRACKING_ID] = "ABS_MT_TRACKING_ID"
+
+
+def each(line):
+    return "".join(line(*event) + "\n" for event in EVENTS)
+
+
+def getevent(t, k, c, v, node="event1"):
+    return f"[{t:15.6f}] /dev/input/{node}: {k:04x} {c:04x} {v % 2**32:08x}"
+
+
+def evtest(t, k, c, v):
+    said = f"type {k} (EV_ABS), code {c} ({LABELS[c]}), value {v}"
+    return f"Event: time {t:.6f}, {said if k else '-------------- SYN_REPORT ------------'}"
+
+
+DELAYS = [0] + [round((b[0] - a[0]) * 1e9) for a, b in itertools.pairwise(EVENTS)]
+TEXTS = {
+    "getevent -t": each(getevent),
+    "getevent -lt": each(
+        lambda t, k, c, v: f"[{t:15.6f}] {'EV_ABS' if k else 'EV_SYN'}  {LABELS[c]} {v % 2**32:08x}"
+    ),
+    "old getevent": each(
+        lambda t, k, c, v: f"{t // 1:.0f}-{t % 1 * 1e6:.0f}: {getevent(t, k, c, v)[18:]}"
+    ),
+    "RERAN": f"{len(EVENTS)}\n"
+    + "".join(
+        f"{d}\n1,{k},{c},{v % 2**32}\n" for d, (_, k, c, v) in zip(DELAYS, EVENTS, strict=True)
+    ),
+    "evemu": evemu(EVENTS),
+    "evtest": each(evtest),
+    "libinput": "devices:\n- node: /dev/input/event1\n  events:\n  - evdev:\n"
+    + each(lambda t, k, c, v: f"    - [{t // 1:3.0f}, {t % 1 * 1e6:6.0f}, {k}, {c}, {v}] # x"),
+}
+SPEEDS = {"evemu": 1000, "evtest": 1000, "libinput": 1000}  # the others are a 720p phone's
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "trace"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return traces.read_gestures(path)
+
+    return read
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_each_format_however_it_was_saved(read, name):
+    text = TEXTS[name]
+    scroll, fling = found = read(text)
+    assert (scroll.kind, fling.kind) == ("scroll", "fling")
+    assert scroll.speed == pytest.approx(SPEEDS.get(name, 500), rel=0.01)
+    assert read("\ufeff" + text.replace("\n", " \r\r\n\r\n")) == found
+    assert read("$ record my touches\n" + text + "^C\n") == found
+
+
+@pytest.mark.parametrize("name", TEXTS)
+@pytest.mark.parametrize("damage", [lambda line: "oh dear", lambda line: line[:-5] + "z?"])
+def test_a_bad_line_is_named(read, name, damage):
+    lines = TEXTS[name].splitlines()
+    lines[40] = damage(lines[40].removesuffix(" # x"))
+    with pytest.raises(UserError, match=r"trace, line 41: .* is not an event"):
+        read("\n".join(lines))
+
+
+def test_a_last_line_cut_short_is_left_out(read):
+    text = TEXTS["getevent -t"]
+    assert read(text + getevent(9, 3, 0x35, 77)[:-3]) == read(text)
+
+
+def test_devices_in_one_file_do_not_mix(read):
+    other = protocol_b(stroke((100, 100, 100, 600), start_s=7.2, rest_s=0.2))
+    lines = [(e[0], getevent(*e)) for e in EVENTS] + [(e[0], getevent(*e, "event2")) for e in other]
+    found = read("\n".join(line for _, line in sorted(lines, key=lambda pair: pair[0])))
+    assert [(g.kind, g.direction) for g in found] == [("scroll", 1), ("scroll", -1), ("fling", 1)]
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("Event code 53 (X)\n Min 0\n Max 2559\nEvent code 54 (Y)\n Min 0\n Max 999\n", "evtest"),
+        (
+            "add device 1: /dev/input/event1\n ABS (0003): 0035  : value 0, min 0, max 999,\n"
+            " 0036  : value 0, min 0, max 1919, fuzz 0\n",
+            "getevent -t",
+        ),
+    ],
+)
+def test_axis_ranges_in_a_header_set_the_scale(read, header, name):
+    assert read(header + TEXTS[name])[0].speed == pytest.approx(
+        500 if name == "evtest" else 333, rel=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "line 1: no input events"),
+        ("<html>\n", "line 1: no input events"),
+        ("\n/dev/input/event1: 0003 0035 0000007b\n", "line 2: these events have no times"),
+        (TEXTS["evemu"].encode("utf-16"), "UTF-16"),
+        ('{"cameld_trace": 2}\n', "line 1: this is trace version 2"),
+        ('{"cameld_trace": 1}\n{"type": "gesture"}\n', "line 2: t_s: Field required"),
+        ('{"cameld_trace": 1}\n{"type": \n{}\n', "line 2: Invalid JSON"),
+    ],
+)
+def test_the_cause_is_named(read, content, cause):
+    with pytest.raises(UserError, match=cause):
+        read(content)
+
+
+def test_the_size_limit(read, monkeypatch):
+    monkeypatch.setattr(traces, "MAX_BYTES", 2**20)
+    with pytest.raises(UserError, match="limit of 1 MiB"):
+        read("#" * (2**20 + 1))
+
+
+def test_a_trace_from_camelctl_record(read):
+    def said(t_s, client, kind, phase, speed, scroll_y=None):
+        fields = {"t_s": t_s, "client": client, "kind": kind, "phase": phase, "speed": speed}
+        return {"type": "gesture", "page": 1, "scroll_y": scroll_y, **fields}
+
+    lines = [
+        {"cameld_trace": 1},
+        {"t_s": 0, "client": 1, "type": "page", "page": 1, "features": {}},
+        said(1.0, 1, "scroll", "begin", 100, 900),
+        said(1.2, 2, "pinch", "begin", 50),
+        said(1.5, 1, "scroll", "update", 300, 800),
+        said(2.0, 1, "scroll", "end", 0, 700),
+    ]
+    scroll, pinch = read("".join(json.dumps(line) + "\n" for line in lines))
+    assert (scroll.start_s, scroll.duration_s, scroll.speed, scroll.direction) == (1, 1, 200, -1)
+    assert (pinch.kind, pinch.speed) == ("pinch", pytest.approx(50))
+
+
+def test_the_command():
+    listed = json.loads(CliRunner().invoke(main, ["gestures", str(traces.DEMO), "--json"]).output)
+    assert [g["kind"] for g in listed] == [g.kind for g in traces.read_gestures(traces.DEMO)]
+    assert {"kind", "start_s", "duration_s", "speed"} <= listed[0].keys()
+    table = CliRunner().invoke(main, ["gestures", str(traces.DEMO)]).output
+    assert "from its stated resolution" in table
+    assert table.count("\nfling") == 2
