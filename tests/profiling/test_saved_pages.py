@@ -23,7 +23,9 @@ def test_a_gzipped_copy_is_the_same_page(tmp_path):
     assert read(tmp_path, gzip.compress(HTML)) == read(tmp_path, HTML)
 
 
-@pytest.mark.parametrize("data", [MHTML, MHTML.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf\n" + MHTML])
+@pytest.mark.parametrize(
+    "data", [MHTML, MHTML.replace(b"\n", b"\r\n"), b"\xef\xbb\xbfA banner\n\n" + MHTML]
+)
 def test_mhtml_gets_the_line_ends_that_chromium_needs(tmp_path, data):
     page = read(tmp_path, data)
     assert (page.content_type, page.body) == ("multipart/related", MHTML.replace(b"\n", b"\r\n"))

@@ -107,12 +107,13 @@ class Player:
             during,
         )
         self._finger.cancel()
-        settle(self._tab.browser)
-        reached_px = self.scroller.position_px()
-        missed_px = abs(reached_px - path[-1])
-        return (
-            seen if reached_px != start_px and missed_px <= SLOP_PX + seen.moved_px / 10 else None
-        )
+
+        def followed() -> bool:
+            reached_px = self.scroller.position_px()
+            missed_px = abs(reached_px - path[-1])
+            return reached_px != start_px and missed_px <= SLOP_PX + seen.moved_px / 10
+
+        return seen if _comes_true(followed) else None
 
     def _pinch(self, stroke: Stroke, during: During) -> _Recording | None:
         start_px = self.scroller.position_px()
@@ -126,11 +127,13 @@ class Player:
             during,
         )
         pinch.end()
+        zoomed = _comes_true(
+            lambda: abs(self.scroller.zoom() * LANDING_GAP_PX / path[-1] - 1) < 0.15
+        )
         settle(self._tab.browser)
-        error = self.scroller.zoom() * LANDING_GAP_PX / path[-1] - 1
         self.scroller.reset_zoom()
         self.scroller.jump(start_px)
-        return seen if abs(error) < 0.15 else None
+        return seen if zoomed else None
 
     def _fling(self, stroke: Stroke, during: During) -> _Recording | None:
         start_px = self._face_room(stroke.speed_px_s * stroke.duration_s)
@@ -208,3 +211,8 @@ def _path(stroke: Stroke, first: float, direction: int, bounds: tuple[float, flo
     """One position for each event: `first`, which clears the slop, then equal steps."""
     walk = bounce(first, direction * stroke.speed_px_s / stroke.event_hz, *bounds)
     return [first, *islice(walk, stroke.events(stroke.lead_s) + stroke.events(stroke.duration_s))]
+
+
+def _comes_true(condition: Callable[[], bool]) -> bool:
+    """The page's scripts learn of a move only after the compositor has made it."""
+    return any(condition() for _ in islice(ticks(), REFRESH_HZ))

@@ -13,7 +13,7 @@ from cameld.errors import UserError
 MAX_BYTES = 64 << 20  # in base64 it must fit one DevTools message, which holds 100 MB
 
 _MIME_HEADERS = re.compile(
-    rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?content-type:\s*multipart/related", re.I
+    rb"^(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?content-type:\s*multipart/related", re.I | re.M
 )
 _BINARY_PART = re.compile(rb"^content-transfer-encoding:\s*binary", re.I | re.M)
 _TAG = re.compile(rb"<(!doctype\s|[a-z][a-z0-9-]*[\s/>])", re.I)
@@ -36,7 +36,8 @@ def read_page(path: Path) -> SavedPage:
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         body = body.decode("utf-16", errors="replace").encode()
     text = body.removeprefix(codecs.BOM_UTF8).lstrip()
-    if _MIME_HEADERS.match(text[:8192]):
+    if not text.startswith(b"<") and (headers := _MIME_HEADERS.search(text[:8192])):
+        text = text[headers.start() :]
         # Chromium shows a blank page unless lines end in CRLF. Raw pictures must stay as they are.
         if not _BINARY_PART.search(text):
             text = text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")

@@ -61,6 +61,10 @@ def cpu_group() -> Iterator[CpuGroup]:
     except OSError as error:
         raise UserError(f"--cpu-quota must make {path}: {error.strerror}. Run as root.") from error
     try:
+        # Against other cgroups it has the greatest weight, so that only the quota holds it back.
+        for file, weight in (("cpu.weight", 10_000), ("cpu.shares", 262_144)):
+            if (path / file).exists():
+                (path / file).write_text(f"{weight}\n")
         yield CpuGroup(path)
     finally:
         path.rmdir()
