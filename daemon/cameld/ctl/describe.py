@@ -83,7 +83,8 @@ def _limit(limit: dict[str, Any]) -> str:
             return f"up to {high_khz // 1000} MHz"
         return f"from {low_khz // 1000} MHz" if low_khz else absent
 
-    return f"{limit['name']:8}asked {span('asked', 'nothing'):16}effective {span('effective', 'unknown')}"
+    asked, effective = span("asked", "nothing"), span("effective", "unknown")
+    return f"{limit['name']:8}asked {asked:16}effective {effective}"
 
 
 def _energy(energy: dict[str, Any], gestures: int) -> list[str]:

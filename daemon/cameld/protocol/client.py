@@ -5,7 +5,7 @@ import socket
 import time
 from collections import deque
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgpack
 
@@ -123,7 +123,6 @@ class Client:
 
     def _read(self, timeout_s: float | None) -> Reply | None:
         start_s = time.monotonic()
-        reply: Reply | None
         while (reply := next(self._unpacker, None)) is None:
             left_s = None if timeout_s is None else max(0, start_s + timeout_s - time.monotonic())
             if not self._readable.poll(None if left_s is None else left_s * 1000):
@@ -135,7 +134,7 @@ class Client:
             if not data:
                 raise Disconnected("cameld closed the connection: see `journalctl -u cameld`")
             self._unpacker.feed(data)
-        return reply
+        return cast(Reply, reply)
 
     def _silence(self) -> str:
         return f"cameld did not answer in {self._timeout_s:g} s: see `systemctl status cameld`"

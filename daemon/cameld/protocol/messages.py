@@ -77,7 +77,7 @@ class Gesture:
 class Frames:
     page: _Id
     fps: Annotated[float, Strictly(ge=0, le=1000)]
-    ms: Annotated[float, Strictly(gt=0, le=3_600_000)]
+    ms: Annotated[float, Strictly(ge=0.001, le=3_600_000)]
 
 
 @dataclass(frozen=True, slots=True)

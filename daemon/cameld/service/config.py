@@ -19,7 +19,6 @@ class ServiceConfig:
     board: str = ""
     group: str = "cameld"
     admin_group: str = "cameld-admin"
-    pacer_user: str = "cameld-pacer"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 

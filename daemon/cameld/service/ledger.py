@@ -52,11 +52,11 @@ class Ledger:
         session.meter_j = None
         self._read_meter(session)
 
-    def frames(self, session: Session, frames: Frames) -> None:
+    def frames(self, session: Session, frames: Frames, target_fps: float) -> None:
         if session.gesturing:
             account, window_s = session.account, frames.ms / 1000
             account.presented_frames += frames.fps * window_s
-            account.missed_frames += max(0.0, session.target_fps - frames.fps) * window_s
+            account.missed_frames += max(0.0, target_fps - frames.fps) * window_s
             self._read_meter(session)
 
     def end(self, session: Session) -> None:

@@ -2,14 +2,13 @@
 
 import grp
 import os
-import pwd
 import socket
 import struct
 from array import array
 from dataclasses import dataclass
 from typing import Self
 
-from cameld.service.config import ServiceConfig
+from cameld.protocol.messages import ProtocolError
 
 _SO_PEERGROUPS = 59  # missing from the socket module
 _UCRED = struct.Struct("iII")
@@ -43,23 +42,14 @@ def group_id(name: str) -> int | None:
         return None
 
 
-def _user_id(name: str) -> int | None:
-    try:
-        return pwd.getpwnam(name).pw_uid
-    except (KeyError, ValueError):
-        return None
+class Admins:
+    """The group is looked up once, because a directory service could stall the loop."""
 
+    def __init__(self, group: str) -> None:
+        self._group = group
+        self._gid = group_id(group)
 
-class Access:
-    """Names are looked up once, because a directory service could stall the loop."""
-
-    def __init__(self, config: ServiceConfig) -> None:
-        self.admin_group = config.admin_group
-        self._admin_gid = group_id(config.admin_group)
-        self._pacer_uid = _user_id(config.pacer_user)
-
-    def is_admin(self, peer: Peer) -> bool:
-        return peer.uid in (0, os.geteuid()) or self._admin_gid in peer.gids
-
-    def may_pace(self, peer: Peer) -> bool:
-        return peer.uid == self._pacer_uid or self.is_admin(peer)
+    def require(self, peer: Peer) -> None:
+        if peer.uid not in (0, os.geteuid()) and self._gid not in peer.gids:
+            advice = f"use sudo, or join the group {self._group}"
+            raise ProtocolError("forbidden", f"this affects all users: {advice}")

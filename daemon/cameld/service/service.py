@@ -26,7 +26,7 @@ from cameld.service.connection import Connection
 from cameld.service.gate import Gate
 from cameld.service.ledger import Ledger, Session
 from cameld.service.loop import Loop
-from cameld.service.peers import Access
+from cameld.service.peers import Admins
 from cameld.service.status import report
 from cameld.service.subscribers import Pacers, Recorders
 from cameld.service.warmup import warm_up
@@ -58,6 +58,8 @@ class Service:
         self.pacers = Pacers(loop)
         self.config_problem: str | None = None
         self.obstacle: str | None = None  # why cameld is standing by
+        self.setting: Setting | None = None
+        self._conditions: events.Conditions | None = None
         self._recorders = Recorders()
         self._factory = factory_models()
         self._requests: dict[type, Callable[[Connection, Any, float], None]] = {
@@ -95,7 +97,7 @@ class Service:
 
     def configure(self, config: Config) -> None:
         self.config_problem = None
-        self._access = Access(config.service)
+        self.admins = Admins(config.service.admin_group)
         self._debug = config.service.log_level == "debug"
         self._tuning = config.policy
         self._controller.retune(config.policy)
@@ -142,7 +144,10 @@ class Service:
         if conditions != self._conditions:
             self._conditions = conditions
             self.feed(conditions, monotonic())
-            log.info("conditions", standing_by=self.obstacle, pacer=conditions.pacer)
+            if self.obstacle:
+                log.info("standing by", why=self.obstacle)
+            else:
+                log.info("active", pacer=conditions.pacer)
 
     # Requests
 
@@ -187,8 +192,10 @@ class Service:
         self._recorders.copy(connection, gesture, now_s)
 
     def _frames(self, connection: Connection, frames: messages.Frames, now_s: float) -> None:
-        self.ledger.frames(self._session(connection), frames)  # against the target so far
+        session = self._session(connection)
+        target_fps = session.target_fps  # the one that these frames were drawn under
         self.feed(events.Received(connection.number, frames), now_s)
+        self.ledger.frames(session, frames, target_fps)
         self._recorders.copy(connection, frames, now_s)
 
     def _complaint(self, connection: Connection, message: messages.Complaint, now_s: float) -> None:
@@ -208,17 +215,14 @@ class Service:
                 self._recorders.copy_to(connection, session.connection, message, now_s)
 
     def _pacer(self, connection: Connection, _message: messages.Pacer, _now_s: float) -> None:
-        if not self._access.may_pace(connection.peer):
-            raise ProtocolError("forbidden", "only the pacer's user or an admin may pace input")
+        self.admins.require(connection.peer)
         connection.send(OK)
         self.pacers.connections.add(connection)
         self.pacers.announce()
         self.review_conditions()
 
     def _steer(self, connection: Connection, order: object, _now_s: float) -> None:
-        if not self._access.is_admin(connection.peer):
-            group = self._access.admin_group
-            raise ProtocolError("forbidden", f"this affects all users: use sudo, or join {group}")
+        self.admins.require(connection.peer)
         match order:
             case messages.Pause(seconds):
                 self.gate.pause(seconds)
@@ -271,8 +275,7 @@ class Service:
 
     def _start_controller(self) -> None:
         self._controller = Controller(self.machine.board, self._tuning)
-        self._conditions: events.Conditions | None = None
-        self.setting: Setting | None = None
+        self._conditions = self.setting = None
         self.pacers.order(0.0)
         for session in self.sessions.values():
             self.join(session)

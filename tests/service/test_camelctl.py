@@ -1,0 +1,118 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from camel_lab.traces import read_gestures
+from cameld.protocol.messages import Frames
+from support.service import browse, program, scroll, until
+
+
+def test_status_tells_the_story(daemon, browser, camelctl):
+    decision = scroll(browser)
+    browser.send(Frames(1, decision.target_fps - 10, 1000.0))
+    assert "in a gesture" in camelctl(daemon, "status")
+    scroll(browser, "end")
+    status = camelctl(daemon, "status", "--json")
+    assert (status["board"], status["gestures"], status["frames"]["missed"]) == (
+        "odroid-xu3",
+        1,
+        10,
+    )
+    assert status["last_decision"]["reason"] == "the gesture ended"
+    assert status["energy"]["saved_j"] > 0
+    assert status["energy"]["basis"] == "estimated"
+    assert status["models"]["fps"]["pinch"] in camelctl(daemon, "status")
+
+
+def test_a_clients_name_stays_text(common, camelctl):
+    with common.connect() as client:
+        browse(client, "\x1b[2J[red]\nHealth     fine")
+        shown = camelctl(common, "watch", "--count", 2, "--interval", 0.05)
+    assert shown.count(r"'\x1b[2J[red]\nHealth     fine'") == 2
+
+
+def test_status_imports_nothing_heavy(common):
+    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    result = program("cameld.ctl.main", "--socket", common.socket, "status", env=env)
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert "odroid-xu3" in result.stdout
+    assert not imported & {"numpy", "pydantic", "rich", "structlog"}
+
+
+def test_no_daemon_is_a_plain_error(tmp_path):
+    result = program("cameld.ctl.main", "--socket", tmp_path / "none", "status")
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: cannot reach cameld")
+
+
+def test_pause_releases_in_mid_gesture_and_ends(tree, daemon, browser, camelctl):
+    before = tree.limits()
+    scroll(browser)
+    assert "until `camelctl resume`" in camelctl(daemon, "pause")
+    assert tree.limits() == before
+    assert [decision.erf for decision in browser.sync()] == [1]
+    assert camelctl(daemon, "resume", "--json")["active"]
+    assert camelctl(daemon, "pause", "1h30m", "--json")["resumes_in_s"] == pytest.approx(5400, 0.01)
+    camelctl(daemon, "pause", "0.1")
+    until(lambda: scroll(browser, "update").erf > 1)
+
+
+@pytest.mark.parametrize("duration", ["soon", "0", "1h30", "5x", "nan", "400d", ""])
+def test_unclear_durations_are_refused(common, camelctl, duration):
+    assert "not a duration" in camelctl(common, "pause", duration, exit_code=2)
+
+
+def test_modes_follow_the_supply_and_survive_a_kill(tree, daemon, camelctl):
+    def active(*mode):
+        return camelctl(daemon, "mode", *mode, "--json")["active"]
+
+    daemon.stop()
+    tree.supply("ac", type="Mains", online=1)
+    tree.supply("bat", type="Battery", status="Charging", capacity=50)
+    daemon.start()
+    assert [active("always"), active("off"), active("battery")] == [True, False, False]
+    tree.supply("ac", type="Mains", online=0)
+    tree.supply("bat", type="Battery", status="Discharging", capacity=50)
+    assert [active(), active("low-battery", 40)] == [True, False]
+    daemon.stop(signal.SIGKILL)
+    daemon.start()
+    assert "low-battery (below 40%); standing by" in camelctl(daemon, "mode")
+    tree.supply("bat", type="Battery", status="Discharging", capacity=39)
+    assert active()
+
+
+@pytest.mark.parametrize(("saved", "exit_code"), [('{"format": 2}', 1), ("{", 0)])
+def test_an_unreadable_mode_means_off_and_a_newer_one_is_kept(daemon, camelctl, saved, exit_code):
+    daemon.stop()
+    (daemon.state_dir / "mode.json").write_text(saved)
+    daemon.start()
+    status = camelctl(daemon, "status", "--json")
+    assert (status["mode"]["name"], status["degraded"]) == ("off", True)
+    camelctl(daemon, "mode", "always", exit_code=exit_code)
+    assert ((daemon.state_dir / "mode.json").read_text() == saved) == bool(exit_code)
+
+
+def test_record_saves_a_private_trace_that_reads_back(home, daemon, browser, camelctl):
+    path = home / "trace.jsonl"
+    code = "from cameld.ctl.main import main; main()"
+    command = [sys.executable, "-c", code, "--socket", daemon.socket, "record", path, "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
+        try:
+            until(lambda: path.exists() and '"page"' in path.read_text())
+            for phase in ("begin", "update", "end"):
+                scroll(browser, phase)
+            until(lambda: '"end"' in path.read_text())
+        finally:
+            recorder.terminate()
+        assert json.load(recorder.stdout)["gestures"] == 1
+    assert [gesture.kind for gesture in read_gestures(path)] == ["scroll"]
+    assert path.stat().st_mode & 0o077 == 0
+    assert "--force" in camelctl(daemon, "record", path, exit_code=1)
+
+
+def test_completion(common, camelctl):
+    assert "_CAMELCTL_COMPLETE" in camelctl(common, "completion", "zsh")

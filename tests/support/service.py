@@ -1,0 +1,37 @@
+"""Helpers for tests that talk to a real daemon."""
+
+import itertools
+import subprocess
+import sys
+import time
+
+from cameld.protocol.messages import Gesture, Page
+
+PAGE = Page(1, {"nodes": 800.0, "depth": 14.0, "text_share": 0.4})
+_SEQ = itertools.count(1)
+
+
+def until(condition, timeout_s=30):
+    """Wait for `condition()` to be true, and return its value."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline_s, "the condition never came true"
+        time.sleep(0.005)
+    return value
+
+
+def browse(client, name="browser", **abilities):
+    """Make `client` a browser with one page open."""
+    client.hello(name, **{"can_drop_events": True, "reports_frames": True, **abilities})
+    client.page(PAGE)
+    return client
+
+
+def scroll(client, phase="begin", speed=200.0, **more):
+    return client.gesture(Gesture(PAGE.page, next(_SEQ), "scroll", phase, speed, **more))
+
+
+def program(module, *args, **options):
+    """Run an entry point to its end."""
+    command = [sys.executable, "-c", f"from {module} import main; main()", *map(str, args)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)

@@ -1,0 +1,1 @@
+"""Speed and endurance checks on a real daemon: `camel-lab bench` and `camel-lab soak`."""

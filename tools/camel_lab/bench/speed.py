@@ -1,0 +1,139 @@
+"""Times the daemon from outside, through its socket."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import msgpack
+import numpy as np
+import psutil
+
+from camel_lab.bench import yardsticks
+from camel_lab.bench.rig import connect_browser
+from camel_lab.daemon import Daemon
+from cameld.errors import UserError
+from cameld.protocol.messages import KINDS, Frames, Gesture, Page, to_map
+
+# A frame passes between messages, which is long enough for caches and cores to go cold.
+_FRAME_S = 1 / 60
+_SPEEDS_PX_S = (80.0, 250.0, 600.0, 1500.0, 4000.0)
+_FRAMES_A_REPORT = 15
+
+
+def replies(daemon: Daemon, pages: Sequence[Page], rounds: Iterable[int]) -> dict[str, Any]:
+    """Median and p99 microseconds. Each round takes one of each, so that noise hits all alike."""
+    samples_us: dict[str, list[float]] = defaultdict(list)
+
+    def clock(name: str, work: Callable[[], object]) -> None:
+        start_ns = time.perf_counter_ns()
+        work()
+        samples_us[name].append((time.perf_counter_ns() - start_ns) / 1000)
+
+    def spaced(name: str, work: Callable[[], object]) -> None:
+        clock(name, work)
+        time.sleep(_FRAME_S)
+
+    search = yardsticks.paper_search()
+    with connect_browser(daemon) as client, yardsticks.echo() as echo:
+        daemon_end = client.socket
+        daemon_end.setblocking(True)  # as the echo's is: a timeout would add a poll to each call
+        for number in rounds:
+            page = replace(pages[number % len(pages)], page=number)
+            kind, speed = KINDS[number % len(KINDS)], _SPEEDS_PX_S[number % len(_SPEEDS_PX_S)]
+            begin = Gesture(number, number, kind, "begin", speed, scroll_y=0.0)
+            before_ns, _ = _scheduled(daemon)
+            spaced("page", _exchange(daemon_end, page, b"layout"))
+            samples_us["page_cpu"].append((_scheduled(daemon)[0] - before_ns) / 1000)
+            time.sleep(_FRAME_S)
+            spaced("first_gesture", _exchange(daemon_end, begin, b"decision"))
+            spaced("gesture_end", _exchange(daemon_end, replace(begin, phase="end"), b"decision"))
+            spaced("echo", _exchange(echo, begin, b"gesture"))
+            clock("paper_search", search)
+            spaced("paper_search_hot", search)
+    return {
+        name: {"median": median(values), "p99": float(np.percentile(values, 99))}
+        for name, values in samples_us.items()
+    }
+
+
+def _exchange(peer: socket.socket, message: Page | Gesture, expected: bytes) -> Callable[[], None]:
+    data = msgpack.packb(to_map(message))
+
+    def exchange() -> None:
+        peer.sendall(data)
+        if expected not in (reply := peer.recv(4096)):
+            raise UserError(f"expected {expected.decode()} from cameld, and got {reply!r}")
+
+    return exchange
+
+
+def scrolling_share(daemon: Daemon, page: Page, seconds: float, frames_an_update: int) -> float:
+    """The share of one core that the daemon uses during one long scroll."""
+    with connect_browser(daemon) as client:
+        client.page(page)
+        decision = client.gesture(Gesture(page.page, 0, "scroll", "begin", 400.0, 0.0))
+        before_ns, _ = _scheduled(daemon)
+        start_s, scroll_y = time.monotonic(), 0.0
+        for frame in range(1, round(seconds / _FRAME_S) + 1):
+            time.sleep(max(0, start_s + frame * _FRAME_S - time.monotonic()))
+            speed = 500 + 300 * float(np.sin(frame / 20))
+            scroll_y += speed * _FRAME_S
+            if frame % frames_an_update == 0:
+                update = Gesture(page.page, frame, "scroll", "update", speed, scroll_y)
+                decision = client.gesture(update)
+            if frame % _FRAMES_A_REPORT == 0:
+                client.send(
+                    Frames(page.page, decision.target_fps, _FRAMES_A_REPORT * _FRAME_S * 1e3)
+                )
+        return (_scheduled(daemon)[0] - before_ns) / 1e9 / (time.monotonic() - start_s)
+
+
+def idle(daemon: Daemon, page: Page, seconds: float) -> dict[str, float]:
+    """Wake-ups and memory with a browser connected, starting just after a gesture."""
+    with connect_browser(daemon) as client:
+        client.page(page)
+        client.gesture(Gesture(page.page, 0, "scroll", "begin", 400.0))
+        client.gesture(Gesture(page.page, 1, "scroll", "end", 0.0))
+        time.sleep(0.2)
+        _, before = _scheduled(daemon)
+        time.sleep(seconds)
+        return {
+            "seconds": seconds,
+            "wakeups": _scheduled(daemon)[1] - before,
+            "resident_mb": psutil.Process(daemon.pid).memory_info().rss / 1e6,
+        }
+
+
+def ready_s(daemon: Daemon, repeats: int) -> float:
+    def restart() -> float:
+        daemon.stop()
+        daemon.start()
+        return daemon.ready_s
+
+    return median(restart() for _ in range(repeats))
+
+
+def command_ms(package: str, arguments: Sequence[str], repeats: int) -> float:
+    """The median time from starting a command's process to its end."""
+    command = [sys.executable, "-c", f"from {package}.main import main; main()", *arguments]
+
+    def once() -> float:
+        start_s = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return (time.perf_counter() - start_s) * 1000
+
+    return median(once() for _ in range(repeats))
+
+
+def _scheduled(daemon: Daemon) -> tuple[int, int]:
+    """Nanoseconds on a CPU and times scheduled, over all threads. psutil counts in 10 ms ticks."""
+    files = Path(f"/proc/{daemon.pid}/task").glob("*/schedstat")
+    rows = [file.read_text().split() for file in files]
+    return sum(int(row[0]) for row in rows), sum(int(row[2]) for row in rows)
