@@ -16,6 +16,12 @@ def big(max_khz, min_khz=0):
     return Setting((0, min_khz), (600_000, max_khz), 350_000, 1)
 
 
+def rehearse(machine):
+    """So that the next gesture takes the remembered way."""
+    machine.apply(big(900_000), ())
+    machine.release()
+
+
 def test_limits_hold_only_during_a_gesture(kernel, start):
     machine = start()
     machine.apply(big(900_000, 700_000), ())
@@ -25,6 +31,16 @@ def test_limits_hold_only_during_a_gesture(kernel, start):
     assert not machine.throttled()
     machine.release()
     assert kernel.is_open()
+
+
+def test_a_remembered_setting_is_repeated_only_from_the_same_limits(kernel, start):
+    machine = start()
+    for theirs_khz, expected_khz in ((None, 900_000), (None, 900_000), (500_000, 500_000)):
+        kernel.requests[BIG_CAP] = theirs_khz
+        machine.apply(big(900_000), ())
+        assert kernel.range("policy4")[1] == expected_khz
+        machine.release()
+        assert kernel.requests[BIG_CAP] == theirs_khz
 
 
 def test_only_changed_limits_are_written(kernel, start):
@@ -176,12 +192,14 @@ def test_a_cap_set_during_a_gesture_stays(kernel, start, theirs_khz):
     assert kernel.range("policy4")[1] == theirs_khz
 
 
-def test_a_floor_set_behind_our_pinned_clock_stays(tree, monkeypatch, start):
+@pytest.mark.parametrize("then", [None, big(600_000), big(900_000, 900_000)])
+def test_a_floor_set_behind_our_pinned_clock_stays(tree, monkeypatch, start, then):
     kernel = Kernel(tree, monkeypatch, lag_reads=2)
     machine = start()
     machine.apply(big(800_000, 800_000), ())
     kernel.settle()
     kernel.write(BIG_FLOOR, 1_400_000)
+    machine.apply(then, ())
     machine.release()
     assert kernel.range("policy4") == (1_400_000, 2_000_000)
 
@@ -209,6 +227,7 @@ def test_a_gpu_step_that_the_kernel_rounds_is_still_ours(tmp_path, monkeypatch, 
 
 def test_nodes_made_anew_are_opened_again(kernel, start):
     machine = start()
+    rehearse(machine)
     kernel.remake_nodes()
     machine.apply(big(900_000), ())
     assert kernel.range("policy4")[1] == 900_000
@@ -217,6 +236,7 @@ def test_nodes_made_anew_are_opened_again(kernel, start):
 
 def test_plain_files_made_anew_are_opened_again(tree, start):
     machine = start()
+    rehearse(machine)
     tree.path(BIG_CAP).unlink()
     tree.set(BIG_CAP, 2_000_000)
     machine.apply(big(900_000), ())
@@ -228,6 +248,7 @@ def test_refused_writes_give_a_few_log_lines_and_degraded_status(kernel, start, 
     kernel.read_only = from_the_start
     with capture_logs() as logs:
         machine = start()
+        rehearse(machine)
         kernel.read_only = True
         for _ in range(10_000 if from_the_start else 100):
             machine.apply(big(900_000), ())

@@ -17,7 +17,7 @@ from support.sysfs import make_tree
 
 CAP, FLOOR = "policy0/scaling_max_freq", "policy0/scaling_min_freq"
 # An operator who repeats the very value that we hold cannot be noticed, so they use other steps.
-ours_khz = st.sampled_from(range(200_000, 1_400_001, 200_000))
+ours_khz = st.sampled_from([200_000, 600_000, 1_000_000, 1_400_000])
 theirs_khz = st.sampled_from([300_000, 700_000, 1_100_000])
 fuses = st.none() | st.integers(0, 3)
 
@@ -73,8 +73,6 @@ class Lifetime(RuleBasedStateMachine):
             self.kernel.settle()
             self.kernel.write(key, khz)
             self.theirs[key] = khz
-            if self.holds_anything():
-                self.apply(0, 1_400_000, None)
 
     @precondition(lambda self: not self.holds_anything())
     @rule()

@@ -1,14 +1,15 @@
 """Confines a renderer to a cluster, thread by thread."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from cameld.hardware.processes import Process
 from cameld.hardware.sysfs import CPU, format_cpus, parse_cpus, read_cpus
 
-_MAX_PASSES = 8  # a thread born during one pass may have inherited the old mask
+_MAX_PASSES = 8  # a thread born during one pass may have inherited our mask
 
 
 class Affinity(NamedTuple):
@@ -16,6 +17,7 @@ class Affinity(NamedTuple):
     home: frozenset[int]  # the main thread's mask before; threads with another are left alone
     ours: frozenset[int]
     exempt: frozenset[int]  # threads that had chosen our mask for themselves
+    movers: tuple[int, ...] = ()  # threads to confine; not journalled, since more will be born
 
     @classmethod
     def plan(cls, process: Process, cpus: frozenset[int]) -> "Affinity | None":
@@ -26,11 +28,13 @@ class Affinity(NamedTuple):
         ours = home & cpus
         if not ours or ours == home:
             return None
-        exempt = frozenset(thread for thread in process.threads() if _mask(thread) == ours)
+        masks = [(thread, _mask(thread)) for thread in process.threads()]
+        exempt = frozenset(thread for thread, mask in masks if mask == ours)
+        movers = tuple(thread for thread, mask in masks if mask == home)
         # A mask reads without its offline CPUs, which must not be lost for good.
-        if home == read_cpus(f"/{CPU}/online"):
-            home = read_cpus(f"/{CPU}/possible")
-        return cls(process, home, ours, exempt)
+        if home != _possible() and home == read_cpus(f"/{CPU}/online"):
+            home = _possible()
+        return cls(process, frozenset(home), frozenset(ours), exempt, movers)
 
     @classmethod
     def parse(cls, text: str) -> "Affinity":
@@ -47,29 +51,36 @@ class Affinity(NamedTuple):
         return f"process {self.process.pid}"
 
     def apply(self, root: Path) -> None:
-        self._move(_mask(self.process.pid), self.ours)
+        _confine(self.movers, self.ours)
 
     def undo(self, root: Path) -> None:
-        if self.process.is_alive():
-            online = read_cpus(f"/{CPU}/online")
-            # The kernel widens a mask whose CPUs have all gone offline.
-            self._move(self.ours & online or online, self.home)
-
-    def _move(self, old: frozenset[int], new: frozenset[int]) -> None:
+        if not self.process.is_alive():
+            return
+        online = read_cpus(f"/{CPU}/online")
+        placed = self.ours & online or online  # the kernel widens a mask that is wholly offline
         seen = set(self.exempt)
         for _ in range(_MAX_PASSES):
-            fresh = self.process.threads() - seen
-            if not fresh:
+            if not (fresh := self.process.threads() - seen):
                 break
             seen |= fresh
-            for thread in fresh:
-                if _mask(thread) == old:
-                    with suppress(ProcessLookupError):
-                        os.sched_setaffinity(thread, new)
+            _confine([thread for thread in fresh if _mask(thread) == placed], self.home)
 
 
-def _mask(thread: int) -> frozenset[int]:
+@cache
+def _possible() -> frozenset[int]:
+    return read_cpus(f"/{CPU}/possible")
+
+
+def _confine(threads: Iterable[int], cpus: frozenset[int]) -> None:
+    for thread in threads:
+        try:
+            os.sched_setaffinity(thread, cpus)
+        except ProcessLookupError:
+            continue
+
+
+def _mask(thread: int) -> set[int]:
     try:
-        return frozenset(os.sched_getaffinity(thread))
+        return os.sched_getaffinity(thread)
     except ProcessLookupError:
-        return frozenset()
+        return set()

@@ -43,7 +43,7 @@ def examine(root: Path) -> dict[str, Any]:
         *_check_placement(root, layout),
         *map(_rival, rivals),
     ]
-    report = {
+    report: dict[str, Any] = {
         "board": layout.board.name,
         "board_source": layout.board.source,
         "clusters": [

@@ -16,7 +16,6 @@ class Clock:
 
     def __init__(self, device: Device, journal: Journal, faults: Faults) -> None:
         name, _, floor, cap, steps, slack, _ = device
-        self.top = steps[-1]
         self._name = name
         self._floor, self._cap = Node(floor), Node(cap)
         self._floor_key = str(floor.relative_to(journal.root))
@@ -24,7 +23,8 @@ class Clock:
         self._steps, self._slack = steps, slack
         self._journal, self._faults = journal, faults
         self._held = cast(dict[str, Limit], journal.records)  # as far as our two keys go
-        self._asked = self._open = (0, steps[-1])
+        self.nodes = {self._floor_key: self._floor, self._cap_key: self._cap}
+        self.found_open: tuple[tuple[Node, int], ...] = ()  # what `set` read, if nothing limited it
         self.reopen()
 
     def reopen(self) -> None:
@@ -39,19 +39,13 @@ class Clock:
 
     def set(self, low: int, high: int) -> None:
         """Ask for a range. A `low` of 0 and a `high` at the top step leave those limits alone."""
-        if (low, high) == self._asked:
-            return
+        self.found_open = ()
         try:
             self._set(low, high)
         except OSError as error:
             self._faults.report(self._name, error)
-            self._asked = (-1, -1)  # matches nothing, so the next request is tried
         else:
-            self._asked = (low, high)
-
-    def forget(self) -> None:
-        """The journal has given our limits back."""
-        self._asked = self._open
+            self._faults.current.pop(self._name, None)
 
     def close(self) -> None:
         self._floor.close()
@@ -67,11 +61,16 @@ class Clock:
     def _set(self, low: int, high: int) -> None:
         now_floor, now_cap = self._read()
         floor, cap = self._held.get(self._floor_key), self._held.get(self._cap_key)
-        if (floor or cap) and self._disturbed(floor, cap, now_floor, now_cap):
+        # An operator's floor may hide behind a clock that we have pinned: unpin it to see.
+        hidden = floor and cap and low != floor.ours[-1] >= cap.ours[-1]
+        if hidden or ((floor or cap) and self._disturbed(floor, cap, now_floor, now_cap)):
             self._journal.undo(self._cap_key)
             self._journal.undo(self._floor_key)
             floor = cap = None
             now_floor, now_cap = self._read()
+        lowest, highest = self._steps[0] + self._slack, self._steps[-1] - self._slack
+        if now_floor is not None and now_floor <= lowest and now_cap >= highest:
+            self.found_open = (self._floor, now_floor), (self._cap, now_cap)
         new_floor, new_cap = self._choose(
             low, high, floor.found if floor else now_floor, cap.found if cap else now_cap
         )
@@ -139,4 +138,3 @@ class Clock:
         if held and abs(node.read() - value) <= self._slack:
             # From now on, the earlier value can only come from an operator.
             self._journal.put(key, limit._replace(ours=(value,)))
-        self._faults.current.pop(self._name, None)

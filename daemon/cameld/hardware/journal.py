@@ -12,6 +12,7 @@ import mmap
 import os
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from cameld.errors import UserError
 from cameld.hardware.affinity import Affinity
@@ -29,6 +30,12 @@ _HEADER_BYTES, _AREA_BYTES = 8192, 65536
 _SELECTOR = _HEADER_BYTES - 1  # 0: empty; 1 or 2: the live area
 _FILE_BYTES = _HEADER_BYTES + 2 * _AREA_BYTES
 _LOCK_WAIT_S = 1.0  # a process that was just killed may not have let go yet
+
+
+class Snapshot(NamedTuple):
+    records: dict[str, Record]
+    lines: dict[str, str]
+    text: bytes
 
 
 class Journal:
@@ -54,7 +61,7 @@ class Journal:
         except BaseException:
             os.close(self._fd)
             raise
-        self._commit()
+        self._commit(self._encode())
 
     def put(self, key: str, record: Record | None) -> None:
         """Replace a record, or with None, remove it."""
@@ -65,10 +72,19 @@ class Journal:
             self._lines[key] = record.line()
             self.records[key] = record
         try:
-            self._commit()
+            self._commit(self._encode())
         except OSError:
             self.put(key, before)
             raise
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(dict(self.records), dict(self._lines), self._encode())
+
+    def repeat(self, snapshot: Snapshot) -> None:
+        """Fill the empty journal as it once was."""
+        self.records.update(snapshot.records)
+        self._lines.update(snapshot.lines)
+        self._commit(snapshot.text)
 
     def undo(self, key: str) -> None:
         """Give one thing back. If that raises OSError, its record stays for another try."""
@@ -91,8 +107,10 @@ class Journal:
         self._map.close()
         os.close(self._fd)
 
-    def _commit(self) -> None:
-        text = ("\n".join(self._lines.values()) + "\0").encode(errors="surrogateescape")
+    def _encode(self) -> bytes:
+        return ("\n".join(self._lines.values()) + "\0").encode(errors="surrogateescape")
+
+    def _commit(self, text: bytes) -> None:
         if len(text) > _AREA_BYTES:
             raise OSError(errno.ENOSPC, "The undo journal is full")
         idle = 2 if self._map[_SELECTOR] == 1 else 1

@@ -14,9 +14,9 @@ import structlog
 
 from cameld.board import Board, Setting, load_board
 from cameld.hardware import cpufreq, devfreq
-from cameld.hardware.clock import Clock
+from cameld.hardware.clocks import Clocks, asked_of
 from cameld.hardware.describe import describe
-from cameld.hardware.devices import Device, list_devices
+from cameld.hardware.devices import list_devices
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
 from cameld.hardware.placement import Placement
@@ -28,6 +28,7 @@ _log = structlog.get_logger()
 
 _POWER_FRESH_S = 30.0  # not every battery announces each percent
 _PIN_EVERY_S = 60.0
+_ANYWHERE: frozenset[int] = frozenset()
 
 Renderers = Iterable[tuple[int, int | None]]
 
@@ -44,7 +45,7 @@ class Machine:
         self._faults = Faults()
         self._owed: dict[str, OSError] = {}
         self._asked: tuple[Setting | None, Renderers] = (None, ())
-        self._clocks: list[tuple[Clock, int | None]] = []
+        self._clocks: Clocks | None = None
         self._policies: list[cpufreq.Policy] = []
         self._gpu: devfreq.Gpu | None = None
         self._power: Power | None = None
@@ -87,18 +88,14 @@ class Machine:
             self.release()
             return
         self._asked = setting, renderers
-        min_khz, max_khz, gpu_max_khz, renderer_cluster = setting
-        cpus: frozenset[int] = frozenset()
-        if renderer_cluster is not None and self._places:
-            cpus = self._cluster_cpus[renderer_cluster]
+        cpus = _ANYWHERE
+        if setting.renderer_cluster is not None and self._places:
+            cpus = self._cluster_cpus[setting.renderer_cluster]
             if cpus.isdisjoint(self._online):
                 self._undo()  # these caps were chosen for a renderer on that cluster
                 return
-        for clock, cluster in self._clocks:
-            if cluster is not None:
-                clock.set(min_khz[cluster], max_khz[cluster])
-            else:
-                clock.set(0, gpu_max_khz * 1000 if gpu_max_khz else clock.top)
+        if self._clocks:
+            self._clocks.set(setting)
         if self._placement:
             self._placement.set(cpus, renderers)
 
@@ -126,8 +123,8 @@ class Machine:
             self.release()
             self._lay_out()
             return True
-        for clock, _ in self._clocks:
-            clock.reopen()  # its nodes may have been made anew
+        if self._clocks:
+            self._clocks.reopen()  # its nodes may have been made anew
         self.retry()
         return False
 
@@ -144,7 +141,7 @@ class Machine:
     def throttled(self) -> bool:
         """Whether the clocks are not as last asked, so that frames say nothing of that setting."""
         for device in self._devices:
-            low_khz, high_khz = self._asked_of(device)
+            low_khz, high_khz = asked_of(device, self._asked[0])
             floor, cap = read_int(device.floor), read_int(device.cap)
             wanted = (high_khz or math.inf) * device.per_khz
             step = next((step for step in device.steps if step >= wanted), device.steps[-1])
@@ -157,7 +154,7 @@ class Machine:
     def limits(self) -> list[dict[str, str | int | None]]:
         rows: dict[str, dict[str, str | int | None]] = {}
         for device in self._devices:
-            low_khz, high_khz = self._asked_of(device)
+            low_khz, high_khz = asked_of(device, self._asked[0])
             floor, cap = read_int(device.floor), read_int(device.cap)
             rows[device.name] = {
                 "name": device.name,
@@ -204,8 +201,8 @@ class Machine:
         for key in owed.keys() - self._owed.keys():
             _log.warning("cannot restore yet; will retry", what=key, error=owed[key].strerror)
         self._owed = owed
-        for clock, _ in self._clocks:
-            clock.forget()
+        if self._clocks:
+            self._clocks.forget()
         if self._placement:
             self._placement.forget()
 
@@ -228,22 +225,12 @@ class Machine:
         self._cluster_cpus = [frozenset(cluster.cpus) for cluster in self.board.clusters]
         self._devices = list_devices(layout.groups, self._gpu)
         self._close_clocks()
-        if journal := self._journal:
-            self._clocks = [
-                (Clock(device, journal, self._faults), device.cluster) for device in self._devices
-            ]
+        if self._journal:
+            self._clocks = Clocks(self._devices, self._journal, self._faults)
         if not layout.groups:
             _log.info("no cpufreq on this machine: advising event rates only")
 
     def _close_clocks(self) -> None:
-        for clock, _ in self._clocks:
-            clock.close()
-        self._clocks = []
-
-    def _asked_of(self, device: Device) -> tuple[int, int | None]:
-        setting = self._asked[0]
-        if setting is None:
-            return 0, None
-        if device.cluster is None:
-            return 0, setting.gpu_max_khz
-        return setting.min_khz[device.cluster], setting.max_khz[device.cluster]
+        if self._clocks:
+            self._clocks.close()
+        self._clocks = None

@@ -3,7 +3,6 @@
 import errno
 import os
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 
 CPU = "sys/devices/system/cpu"
@@ -53,32 +52,36 @@ def parse_cpus(text: str) -> frozenset[int]:
 
 
 def format_cpus(cpus: Iterable[int]) -> str:
-    runs = groupby(enumerate(sorted(cpus)), lambda pair: pair[1] - pair[0])
-    spans = ([cpu for _, cpu in run] for _, run in runs)
-    return ",".join(f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
+    spans: list[list[int]] = []
+    for cpu in sorted(cpus):
+        if spans and spans[-1][1] == cpu - 1:
+            spans[-1][1] = cpu
+        else:
+            spans.append([cpu, cpu])
+    return ",".join([f"{first}-{last}" if last > first else str(first) for first, last in spans])
 
 
 class Node:
     """A numeric attribute with a kept descriptor, opened afresh if the kernel makes it anew."""
 
-    __slots__ = ("_fd", "path", "plain")
+    __slots__ = ("fd", "path", "plain")
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.plain = False  # an ordinary file: it holds the request itself, not the limit in force
-        self._fd = -1
+        self.fd = -1
 
     def read(self) -> int:
         """Raise OSError if it cannot be opened for writing or read as a number."""
-        if self._fd < 0 or (self.plain and not os.fstat(self._fd).st_nlink):
+        if self.fd < 0 or (self.plain and not os.fstat(self.fd).st_nlink):
             self._open()
         try:
-            text = os.pread(self._fd, 32, 0)
+            text = os.pread(self.fd, 32, 0)
         except OSError as error:
             if error.errno != errno.ENODEV:
                 raise
             self._open()
-            text = os.pread(self._fd, 32, 0)
+            text = os.pread(self.fd, 32, 0)
         try:
             return int(text.partition(b"\n")[0])
         except ValueError:
@@ -86,16 +89,16 @@ class Node:
 
     def write(self, value: int) -> None:
         """Only after a `read`, which makes sure of the descriptor."""
-        os.pwrite(self._fd, b"%d\n" % value, 0)
+        os.pwrite(self.fd, b"%d\n" % value, 0)
 
     def close(self) -> None:
-        if self._fd >= 0:
-            os.close(self._fd)
-            self._fd = -1
+        if self.fd >= 0:
+            os.close(self.fd)
+            self.fd = -1
 
     def _open(self) -> None:
         self.close()
-        self._fd = os.open(self.path, os.O_RDWR)
-        status = os.fstat(self._fd)
+        self.fd = os.open(self.path, os.O_RDWR)
+        status = os.fstat(self.fd)
         # Sysfs claims a page for each attribute, and stores none.
         self.plain = status.st_size < _PAGE_BYTES or status.st_blocks > 0
