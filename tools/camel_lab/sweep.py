@@ -19,7 +19,7 @@ from cameld.policy.frontier import frontier
 from cameld.predict.fps import knobs
 from cameld.protocol.messages import Kind
 
-SPEEDS_PX_S = (50, 5000)
+_SLOWEST_PX_S, _FASTEST_PX_S = 50, 5000
 # The paper's eight whole-number event rates, from the first that fills the display.
 EVENT_RATES_HZ = PATCHED.input_hz / np.arange(2, 10)
 
@@ -72,7 +72,7 @@ def sweep(
     index = np.arange(len(usable)).repeat(per_page)
     rows, rates, fps = [], [], []
     for board in boards:
-        speeds = np.exp(random.uniform(*np.log(SPEEDS_PX_S), len(index)))
+        speeds = _SLOWEST_PX_S * (_FASTEST_PX_S / _SLOWEST_PX_S) ** random.random(len(index))
         jobs = [
             Job(usable[page][1], np.full(refresh_hz, speed), int(random.integers(2**16)))
             for page, speed in zip(index, speeds, strict=True)

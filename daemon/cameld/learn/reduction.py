@@ -46,7 +46,8 @@ def fit_reduction(
 
 def _logs(pages: Sequence[Features], names: Sequence[str]) -> Floats:
     # Counts span four orders of magnitude between pages.
-    return np.log1p(np.vstack([feature_vector(page, names) for page in pages]).clip(min=0))
+    logs: Floats = np.log1p(np.vstack([feature_vector(page, names) for page in pages]).clip(min=0))
+    return logs
 
 
 def _standardised(columns: Floats) -> Floats:

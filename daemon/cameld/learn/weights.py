@@ -92,7 +92,7 @@ class Weights:
 
         def add(op: str, *inputs: str) -> str:
             nodes.append(helper.make_node(op, inputs, [f"t{len(nodes)}"]))
-            return nodes[-1].output[0]
+            return str(nodes[-1].output[0])
 
         def scaled(raw: str, side: str) -> str:
             unclipped = add("Div", add("Sub", raw, f"{side}_low"), f"{side}_span")

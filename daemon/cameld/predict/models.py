@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cameld import paths
 from cameld.predict.fps import FpsModel
-from cameld.predict.qoe import QoeModel
+from cameld.predict.qoe import QoeModel, factory_qoe
 from cameld.protocol.messages import KINDS, Kind
 
 
@@ -18,5 +18,5 @@ class Models:
 def factory_models() -> Models:
     return Models(
         {kind: FpsModel((paths.MODELS / f"fps-{kind}.onnx").read_bytes()) for kind in KINDS},
-        {kind: QoeModel((paths.MODELS / f"qoe-{kind}.onnx").read_bytes()) for kind in KINDS},
+        factory_qoe(),
     )

@@ -120,4 +120,4 @@ class Ebs(Governor):
         speed = work_s * simulation.refresh_hz
         steps = np.array([cluster.step_for_speed(speed) for cluster in soc.clusters])
         # A cluster that has no thread is left at its lowest clock.
-        self._steps = steps * simulation.scheduler.occupied()
+        self._steps: Array = steps * simulation.scheduler.occupied()

@@ -21,6 +21,9 @@ def play_pair(trial: Trial) -> Played:
 def play_all(trial: Trial) -> Played:
     played = play_pair(trial)
     ours, lanes = played["cameld"], len(trial.visits)
+    true_fps = np.array([visit.true_fps for visit in trial.visits]).T
+    seconds = np.array([outcome.seconds for outcome in ours])
+    whole_frames_hz = np.ceil(true_fps * seconds) / seconds
     return played | {
         "ondemand": trial.play(Ondemand()),
         "interactive": trial.play(Interactive()),
@@ -35,7 +38,7 @@ def play_all(trial: Trial) -> Played:
         "adpf+target": trial.play(Adpf(lanes), like=ours),
         "fas-rs+target": trial.play(FasRs(lanes), like=ours),
         "oracle": _with_hindsight(trial, [outcome.mean_asked_hz for outcome in ours]),
-        "perfect": _with_hindsight(trial, list(np.array([v.true_fps for v in trial.visits]).T)),
+        "perfect": _with_hindsight(trial, list(whole_frames_hz)),
     }
 
 

@@ -18,8 +18,8 @@ Rows = list[list[str]]
 
 _POLICY_COLUMNS = {
     "saving": "Saving",
-    "saving_vs_interactive": "vs interactive",
-    "saving_vs_ondemand": "vs ondemand",
+    "saving_vs_interactive": "vs inter-\nactive",
+    "saving_vs_ondemand": "vs on-\ndemand",
     "violation_rate": "Violations",
     "added_violation_rate": "Added",
     "shortfall": "δ/FPSmin",

@@ -47,6 +47,7 @@ class Design:
     learned: Mapping[str, Learned]  # by site
     traces: Sequence[Sequence[TraceGesture]]
     scenarios: Mapping[str, Scenario]
+    gestures_per_visit: int
 
 
 def learn_by_fold(
@@ -72,7 +73,8 @@ def run(design: Design) -> dict[str, Any]:
     users = population()
     trials: dict[tuple[str, str], Trial] = {}
     for seed, name in enumerate(BOARDS):
-        steady = Trial(load_board(name), steady_visits(design.pages, users, seed), design.learned)
+        visits = steady_visits(design.pages, users, design.gestures_per_visit, seed)
+        steady = Trial(load_board(name), visits, design.learned)
         if not steady.visits:
             raise UserError("no gesture moved any of these pages: profile some that can scroll")
         trials["steady", name] = steady

@@ -18,7 +18,6 @@ from cameld.policy.plan import view_at, view_features
 from cameld.protocol.messages import KINDS
 
 SPEEDS_PX_S = np.geomspace(100, 3000, 10)
-GESTURES_PER_VISIT = 10
 _RECORDED_PER_VISIT = 4
 _LONGEST_RECORDED_S = 3.0
 
@@ -48,12 +47,14 @@ def read_recordings(places: Sequence[Path]) -> list[list[TraceGesture]]:
     return [gestures for file in files if (gestures := read_gestures(file))]
 
 
-def steady_visits(pages: Sequence[PageData], users: Sequence[User], seed: int) -> list[Visit]:
-    """A visit to each page: ten one-second gestures, drawn from three kinds at ten speeds."""
+def steady_visits(
+    pages: Sequence[PageData], users: Sequence[User], count: int, seed: int
+) -> list[Visit]:
+    """A visit to each page: `count` one-second gestures, drawn from three kinds at ten speeds."""
     random = np.random.default_rng(seed)
     gestures = [steady(kind, float(speed)) for kind, speed in product(KINDS, SPEEDS_PX_S)]
     shuffled = ([gestures[i] for i in random.permutation(len(gestures))] for _ in pages)
-    return _visits(pages, users, list(shuffled), GESTURES_PER_VISIT, random)
+    return _visits(pages, users, list(shuffled), count, random)
 
 
 def recorded_visits(
@@ -65,7 +66,7 @@ def recorded_visits(
     """A visit to each page: four gestures in a row from one of the recordings."""
     random = np.random.default_rng(seed)
     chosen = []
-    for index in np.resize(random.permutation(len(traces)), len(pages)):
+    for index in np.resize(random.permutation(len(traces)), len(pages)).tolist():
         trace = [
             replace(g, duration_s=min(g.duration_s, _LONGEST_RECORDED_S)) for g in traces[index]
         ]
@@ -82,7 +83,7 @@ def _visits(
     random: np.random.Generator,
 ) -> list[Visit]:
     visits = []
-    turns = np.resize(random.permutation(len(users)), len(pages))
+    turns = np.resize(random.permutation(len(users)), len(pages)).tolist()
     for page, turn, wanted in zip(pages, turns, gestures, strict=True):
         loads = workloads(page)
         if possible := [gesture for gesture in wanted if gesture.kind in loads]:

@@ -94,7 +94,7 @@ class Simulation:
             self._governor.refreshed(self, refresh)
             for _ in range(round(TICK_HZ / self.refresh_hz)):
                 joules += self._tick() * running
-            if (ending := refresh + 1 == tapes.refreshes).any():
+            if (ending := tapes.refreshes == refresh + 1).any():
                 joules += self._unfinished_joules() * ending
         return Outcome(joules, self.shown, asked_hz, tapes.refreshes / self.refresh_hz)
 
@@ -110,7 +110,7 @@ class Simulation:
         behind_s = self.scheduler.backlog_s / self.scheduler.speeds()
         on_time = behind_s < assumptions.FRAME_SLACK_S
         on_time[RASTER] = behind_s[RASTER] < assumptions.RASTER_SLACK_S
-        ready: Array = np.delete(on_time, MAIN, axis=0).all(axis=0)
+        ready = np.asarray(np.delete(on_time, MAIN, axis=0).all(axis=0))
         if self.soc.has_gpu:
             ready &= self._gpu_backlog_s < assumptions.FRAME_SLACK_S * self._gpu.speed()
 

@@ -68,8 +68,7 @@ class Scheduler:
         return np.array([steps.take(row) for steps, row in zip(self._steps, units, strict=True)])
 
     def occupied(self) -> Array:
-        occupied: Array = self._members.any(axis=1)
-        return occupied
+        return np.asarray(self._members.any(axis=1))
 
     def speeds(self) -> Array:
         return self._per_thread(self._soc.speed)

@@ -20,9 +20,10 @@ class Domain:
 
     def __init__(self, steps: tuple[Step, ...]) -> None:
         self.top = len(steps) - 1
-        self.khz, self.speed, self.active_mw, self.idle_mw = np.array(
-            [(s.khz, s.speed, s.active_mw, s.idle_mw) for s in steps], dtype=np.float32
-        ).T.copy()
+        self.khz = np.array([step.khz for step in steps], np.float32)
+        self.speed = np.array([step.speed for step in steps], np.float32)
+        self.active_mw = np.array([step.active_mw for step in steps], np.float32)
+        self.idle_mw = np.array([step.idle_mw for step in steps], np.float32)
 
     def step_for_khz(self, khz: Array) -> Array:
         return np.minimum(np.searchsorted(self.khz, khz), self.top)

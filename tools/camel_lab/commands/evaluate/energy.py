@@ -8,7 +8,7 @@ from cameld import paths
 from cameld.cli import json_option, print_json
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-_QUICK_PAGES = 12
+_QUICK_PAGES = 24
 _QUICK_GESTURES_PER_PAGE = 4
 _QUICK_FOLD = 4
 
@@ -52,7 +52,8 @@ def command(
     per_page = _QUICK_GESTURES_PER_PAGE if quick else training.GESTURES_PER_PAGE
     learn = study.learn_as_shipped if data else study.learn_by_fold
     scenarios = {} if quick else study.SCENARIOS
-    result = study.run(study.Design(pages, learn(shipped, pages, per_page), recordings, scenarios))
+    learned = learn(shipped, pages, per_page)
+    result = study.run(study.Design(pages, learned, recordings, scenarios, 4 if quick else 10))
     result["method"] = (
         f"{result['gestures']:,} gestures on {len(pages)} pages and four boards, "
         + ("with the shipped models." if data else "with models that never saw the page's site.")
