@@ -81,11 +81,11 @@ def test_the_largest_message_passes():
     assert read(msgpack.packb(largest) + STREAM) == [largest, *MESSAGES]
 
 
-@pytest.mark.parametrize("count", [50, 500])
-def test_claimed_lengths_allocate_nothing(count):
+@pytest.mark.parametrize("header", [b"\xdc\x01\x00", b"\xdc\xea\x00", b"\xdd\x00\x10\x00\x00"])
+def test_claimed_lengths_allocate_little(header):
     tracemalloc.start()
-    outcomes = read(b"\xdd\x00\x10\x00\x00" * count)
+    outcomes = read(header * 500 + b"\xdb\x00\x01\x00\x00" + bytes(60000))
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert outcomes == []
-    assert peak_bytes < 2**20
+    assert peak_bytes < 2**21

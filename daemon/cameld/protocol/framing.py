@@ -7,10 +7,6 @@ import msgpack
 from cameld.protocol import limits
 from cameld.protocol.messages import ProtocolError
 
-# A header can claim a length that makes the decoder allocate, but no more than its input's
-# length. Input up to this size is therefore safe to decode before its end has been found.
-_SMALL_BYTES = 256
-
 INCOMPLETE = object()
 
 
@@ -23,7 +19,7 @@ class Framer:
         self.pending = bytearray()  # received, and not yet returned
         # The scanner finds where a value ends without building it, and resumes where it stopped,
         # so a message that comes byte by byte still costs linear time.
-        self._scanner = msgpack.Unpacker(read_size=_SMALL_BYTES)
+        self._scanner = msgpack.Unpacker(read_size=1024)
         self._fed_bytes = 0  # how much of `pending` the scanner has
         self._start = 0  # where `pending` starts, as the scanner counts
 
@@ -33,9 +29,11 @@ class Framer:
         After a `ProtocolError` other than `BrokenStream`, the next call goes on behind the value.
         """
         pending = self.pending
-        if not self._fed_bytes and (size := len(pending)) <= _SMALL_BYTES:
+        if not self._fed_bytes and (size := len(pending)) <= limits.MESSAGE_BYTES:
             try:
-                value = msgpack.unpackb(pending)  # nearly every read is one whole gesture
+                # Nearly every read is one whole message. The decoder allocates whatever length
+                # an array claims, so longer ones wait until the scanner has seen them whole.
+                value = msgpack.unpackb(pending, max_array_len=limits.VIEWPORTS)
             except (ValueError, OverflowError):
                 pass
             else:
