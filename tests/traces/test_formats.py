@@ -78,6 +78,11 @@ def test_a_bad_line_is_named(read, name, damage):
         read("\n".join(lines))
 
 
+def test_a_damaged_first_event_is_not_taken_for_a_banner(read):
+    with pytest.raises(UserError, match="line 1: "):
+        read("\x1b[1m" + TEXTS["evtest"])
+
+
 def test_a_last_line_cut_short_is_left_out(read):
     text = TEXTS["getevent -t"]
     assert read(text + getevent(9, 3, 0x35, 77)[:-3]) == read(text)

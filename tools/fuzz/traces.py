@@ -5,6 +5,7 @@ of a recording in each format.
 """
 
 import math
+import struct
 import sys
 
 import atheris
@@ -14,10 +15,23 @@ with atheris.instrument_imports(include=["camel_lab.traces", "cameld.velocity", 
     from camel_lab.traces import parse
     from camel_lab.traces.model import Unreadable
 
+_CODES = [(0, 0)] * 4 + [(0, 2), (0, 3), (1, 0x145), (1, 0x14A), (1, 0x14D), (3, 0), (3, 1)]
+_CODES += [(3, code) for code in (0x2F, 0x30, 0x35, 0x36, 0x37, 0x39)]
+
+
+def as_evemu(data: bytes) -> str:
+    """Well-formed lines in any order: mutated text seldom gets as far as the recogniser."""
+    lines, t_s = [], 100.0
+    for step, which, value in struct.iter_unpack("bBb", data[: len(data) // 3 * 3]):
+        t_s = abs(t_s + step**3 / 1e6)
+        kind, code = _CODES[which % len(_CODES)]
+        lines.append(f"E: {t_s:.6f} {kind:04x} {code:04x} {value}\n")
+    return "".join(lines)
+
 
 def check(data: bytes) -> None:
     try:
-        trace = parse(data.decode(errors="replace"))
+        trace = parse(as_evemu(data) if b"\0" in data else data.decode(errors="replace"))
     except Unreadable:
         return
     for gesture in trace.gestures:

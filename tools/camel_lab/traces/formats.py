@@ -49,8 +49,9 @@ class _Format:
                 # Stopping a recorder can cut its last line short, before the newline.
                 if number < len(lines) or not started:
                     raise self._unreadable(number, line)
-            elif line and not line.startswith(("#", "^C")):
-                if started and not self.chatter.match(line):
+            elif line and not line.startswith(("#", "^C", "```")):
+                # Anything may come before the first event, except a damaged one.
+                if not self.chatter.match(line) and (started or self.event.search(line[:200])):
                     raise self._unreadable(number, line)
                 self.describe(line)
         return list(self.devices.values())
@@ -157,7 +158,7 @@ class Evemu(_Format):
 class _Evtest(_Format):
     name = "evtest"
     example = "Event: time 2.039094, type 3 (EV_ABS), code 53 (ABS_MT_POSITION_X), value 11"
-    opening = _pattern(r"Event: ")
+    opening = _pattern(r"Event:")
     event = _pattern(
         rf"Event: time {_SECONDS}, (?:type (\d{{1,5}}) \([^)]*\), code (\d{{1,5}}) \([^)]*\), "
         r"value (-?[\da-f]{1,10})|[-+>]+ (SYN_\w+|Report Sync|Config Sync) [-+<]+)"
