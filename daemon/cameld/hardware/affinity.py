@@ -24,7 +24,7 @@ class Affinity(NamedTuple):
         """None if it has gone, may not use those CPUs, or is confined to them already."""
         if not process.is_alive():
             return None
-        home = _mask(process.pid)
+        home = frozenset(_mask(process.pid))
         ours = home & cpus
         if not ours or ours == home:
             return None
@@ -34,7 +34,7 @@ class Affinity(NamedTuple):
         # A mask reads without its offline CPUs, which must not be lost for good.
         if home != _possible() and home == read_cpus(f"/{CPU}/online"):
             home = _possible()
-        return cls(process, frozenset(home), frozenset(ours), exempt, movers)
+        return cls(process, home, ours, exempt, movers)
 
     @classmethod
     def parse(cls, text: str) -> "Affinity":

@@ -59,7 +59,7 @@ def examine(root: Path) -> dict[str, Any]:
         "cpus_without_cpufreq": sorted(uncovered),
         "gpu": gpu
         and {
-            "name": gpu.directory.name,
+            "name": Path(str(gpu.directory).removesuffix("/devfreq")).name,
             "min_khz": gpu.steps_hz[0] // 1000,
             "max_khz": gpu.steps_hz[-1] // 1000,
             "steps": len(gpu.steps_hz),
