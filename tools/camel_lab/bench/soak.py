@@ -15,7 +15,7 @@ from camel_lab.daemon import Daemon
 from cameld.protocol.client import Disconnected
 from cameld.protocol.messages import KINDS, Frames, Gesture, Page, Phase
 
-_GESTURES_A_CONNECTION = 500  # then the client reconnects, so that leaks on that path show too
+_GESTURES_A_VISIT = 50
 _CHECKPOINTS = 10
 # Clients hold a varying number of pages, and the allocator keeps its peak.
 _GROWTH_ALLOWED_MB = 3.0
@@ -42,7 +42,11 @@ def load(
     daemon: Daemon, pages: Sequence[Page], events: int, clients: int, advance: Callable[[int], None]
 ) -> Load:
     before, process = _limits(daemon.root), psutil.Process(daemon.pid)
-    browsers = [_browse(daemon, pages, random.Random(seed)) for seed in range(clients)]
+    # One stays connected throughout and the others come and go: either way could leak.
+    browsers = [
+        _browse(daemon, pages, random.Random(seed), _GESTURES_A_VISIT if seed else events + 1)
+        for seed in range(clients)
+    ]
     sent, resident_mb, descriptors = 0, [], []
     for checkpoint in range(1, _CHECKPOINTS + 1):
         while sent < events * checkpoint / _CHECKPOINTS:
@@ -70,7 +74,7 @@ def kill(
     before, dice = _limits(daemon.root), random.Random(0)
     while_limited = left_behind = 0
     for number in range(kills):
-        browser = _browse(daemon, pages, dice)
+        browser = _browse(daemon, pages, dice, _GESTURES_A_VISIT)
         next(browser)
         killer = threading.Timer(dice.uniform(0, 0.03), daemon.stop, [signal.SIGKILL])
         killer.start()
@@ -89,13 +93,13 @@ def kill(
 
 
 def _browse(
-    daemon: Daemon, pages: Sequence[Page], dice: random.Random
+    daemon: Daemon, pages: Sequence[Page], dice: random.Random, gestures_a_connection: int
 ) -> Generator[int, None, None]:
     """Browse for ever, yielding how many events were sent. Gestures stay open across a yield."""
     while True:
         with connect_browser(daemon) as client:
             gesture = None
-            for number in range(_GESTURES_A_CONNECTION):
+            for number in range(gestures_a_connection):
                 batch: list[Page | Gesture | Frames] = []
                 if gesture:
                     batch.append(replace(gesture, phase="end"))
@@ -109,7 +113,8 @@ def _browse(
                     gesture = Gesture(page.page, step, kind, phase, speed, scroll_y)
                     batch.append(gesture)
                     if step % 5 == 4:
-                        batch.append(Frames(page.page, dice.uniform(15, 60), 250.0))
+                        fps = 60.0 if dice.random() < 0.98 else dice.uniform(15, 60)
+                        batch.append(Frames(page.page, fps, 250.0))
                 for message in batch:
                     client.send(message)
                 client.sync()
