@@ -20,10 +20,8 @@ _JITTER = 0.2
 WARM_UP = (Stroke("pinch", 800, duration_s=0.15), Stroke("scroll", 800, duration_s=0.3))
 
 # A throttled browser takes longer to reach its pace, and gives fewer frames to count.
-_UNDER_QUOTA = (
-    Stroke("scroll", 800, duration_s=1.0, lead_s=0.25),
-    Stroke("pinch", 400, duration_s=1.0, lead_s=0.25),
-)
+_LONG_SCROLL = Stroke("scroll", 800, duration_s=1.0, lead_s=0.2)
+_LONG_PINCH = Stroke("pinch", 400, duration_s=1.0, lead_s=0.2)
 _ROUNDS = 3
 
 
@@ -46,7 +44,8 @@ def spread(seed: str) -> list[Step]:
 
 
 def under_quotas(seed: str, quotas: Sequence[float]) -> list[Step]:
-    """Rounds of the same gestures, free and under each quota, so that drift hits all alike."""
+    """Rounds of one gesture, free and under each quota, so that drift hits all alike."""
     rng = random.Random(seed)
-    once = [Step(stroke, quota) for stroke in _UNDER_QUOTA for quota in (None, *quotas)]
+    stroke = rng.choice((_LONG_SCROLL, _LONG_SCROLL, _LONG_PINCH))
+    once = [Step(stroke, quota) for quota in (None, *quotas)]
     return [step for _ in range(_ROUNDS) for step in rng.sample(once, len(once))]
