@@ -8,9 +8,10 @@ is the usual split method. Answers are scarce, so each fold is held back in its 
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
 
-from cameld.learn.answers import BLUR, Answers, chance, fit
-from cameld.predict.taste import BETA, COVERAGE, Reals
+from cameld.learn.answers import Answers, chance, fit
+from cameld.predict.taste import COVERAGE, Reals
 
 _FOLDS = 5
 _SCORES = np.linspace(-8, 8, 321)  # signed
@@ -19,24 +20,35 @@ _ASSUMED_SCENES = 10
 _ASSUMED = (1 + _SCORES**2 / 10) ** -6.5  # Student's t with 12 degrees of freedom, variance 1
 _ASSUMED /= _ASSUMED.sum()
 _ROUNDS = 10
+# With many answers g tends to nothing, and β is left to cover what the model cannot express.
+_BETAS = (0.002, 0.01, 0.02, 0.04, 0.08)
+_USUAL_BETA = 0.02  # the mean of its prior
+_EDGE = 0.01  # only smooths the grid: the model's own misfit belongs in the score
 
 
-def score_quantile(answers: Answers, scenes: NDArray[np.intp]) -> float:
-    """`scenes` numbers each answer's scene, from 0 and without gaps."""
+def fit_scores(answers: Answers, scenes: NDArray[np.intp]) -> tuple[float, float]:
+    """β, and the scores' quantile. `scenes` numbers each answer's scene, from 0 without gaps."""
     count = int(scenes.max()) + 1
-    evidence = np.zeros((count, len(_SCORES)))
+    h, g = np.zeros((2, len(scenes), 1))
     for fold in range(min(_FOLDS, count)):
         held = scenes % _FOLDS == fold
-        tested = answers.select(held)
-        h, g = fit(answers.select(~held)).predict(tested.x)
-        truths = h[:, None] + _SCORES * (g[:, None] + BETA)
-        z = tested.sign[:, None] * (tested.rate[:, None] - truths) / BLUR
-        np.add.at(evidence, scenes[held], np.log(chance(z)))
-    pooled = _pool(np.exp(evidence - evidence.max(axis=1, keepdims=True)))
+        h[held, 0], g[held, 0] = fit(answers.select(~held)).predict(answers.x.select(held))
 
+    def evidence(beta: float) -> Reals:
+        """For each scene and score, the log likelihood of that scene's answers."""
+        z = answers.sign[:, None] * (answers.rate[:, None] - h - _SCORES * (g + beta)) / _EDGE
+        total = np.zeros((count, len(_SCORES)))
+        np.add.at(total, scenes, np.log(chance(z)))
+        return total
+
+    def merit(beta: float) -> float:
+        return float(logsumexp(evidence(beta), axis=1, b=_ASSUMED).sum() - beta / _USUAL_BETA)
+
+    beta = max(_BETAS, key=merit)
+    pooled = _pool(softmax(evidence(beta), axis=1))
     order = np.argsort(np.abs(_SCORES))
     level = COVERAGE * (1 + 1 / (count + _ASSUMED_SCENES))  # the conformal (n + 1) ÷ n
-    return float(abs(_SCORES[order[np.searchsorted(pooled[order].cumsum(), level)]]))
+    return beta, float(abs(_SCORES[order[np.searchsorted(pooled[order].cumsum(), level)]]))
 
 
 def _pool(likelihoods: Reals) -> Reals:

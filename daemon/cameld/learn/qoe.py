@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cameld.learn.answers import UNKNOWN, Answers, fit, surprise, update
-from cameld.learn.conformal import score_quantile
+from cameld.learn.conformal import fit_scores
 from cameld.learn.sitting import ANSWERS
 from cameld.learn.store import Store
 from cameld.predict.taste import Belief
 from cameld.protocol.ratings import History, Rating, Scene, Taste
 
-_FORGETTING = 0.1  # the most that the log loss of an earlier rating may rise, on average
+_FORGETTING = 0.2  # the most that the log loss of an earlier rating may rise, on average
 
 
 class Verdict(NamedTuple):
@@ -25,11 +25,13 @@ def learn(ratings: Sequence[Rating]) -> Taste:
     numbers: dict[Scene, int] = {}
     scenes = np.array([numbers.setdefault(rating.scene, len(numbers)) for rating in ratings])
     belief = fit(answers)
+    beta, quantile = fit_scores(answers, scenes)
     return Taste(
         format=1,
         mean=tuple(belief.mean.tolist()),
         covariance=tuple(map(tuple, belief.covariance.tolist())),
-        quantile=score_quantile(answers, scenes),
+        beta=beta,
+        quantile=quantile,
         calibrated=sum(rating.source == "calibration" for rating in ratings) >= ANSWERS,
     )
 

@@ -11,7 +11,7 @@ from cameld.learn.answers import BLUR, Answers, chance, chance_slope, fit
 from cameld.predict.qoe import scene_inputs
 from cameld.predict.taste import Belief, Inputs, Reals
 from cameld.protocol.messages import Kind
-from cameld.protocol.ratings import Rating, Scene, Source
+from cameld.protocol.ratings import Rating, Scene, Source, Taste
 
 ANSWERS = 30  # in one sitting
 ANSWERS_PER_DOUBT = 6
@@ -76,6 +76,11 @@ class Sitting:
 
 def answer(question: Question, acceptable: bool) -> Rating:
     return Rating(question.scene, question.fps, acceptable, question.source)
+
+
+def average_fps(taste: Taste) -> float:
+    """Over the scenes that a calibration covers."""
+    return float(np.exp(Belief.of(taste).predict(_candidates()[1])[0]).mean())
 
 
 def _most_informative(belief: Belief, refresh_hz: float) -> Question:

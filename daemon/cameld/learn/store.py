@@ -38,6 +38,13 @@ class UserStore:
     def taste(self) -> Loaded[Taste]:
         return self.shelf.load(_parse_taste)
 
+    def rate(self, rating: Rating, settles: bool) -> None:
+        self.ratings.append([rating])
+        if settles:
+            self.doubts.remove(
+                id_ for id_, scene in self.doubts.read().items() if scene == rating.scene
+            )
+
     def history(self) -> History:
         loaded = self.taste()
         return History(

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from cameld.errors import UserError
 
 FORMAT = 1
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class StoreError(UserError):
@@ -56,20 +57,11 @@ class Records(Generic[Item]):
     def append(self, items: Iterable[Item]) -> None:
         """Return once the items are on disk. Past the limit, evict the oldest or refuse."""
         rows = [(self._adapter.dump_json(item).decode(),) for item in items]
-        try:
-            self._insert(rows)
-        except Damaged:
-            if not self._evict:
-                raise
-            self._path.unlink()  # what may be evicted may also be lost
-            self._insert(rows)
+        self._mending(lambda: self._insert(rows))
 
     def read(self) -> dict[int, Item]:
         """By id, oldest first."""
-        try:
-            return {id_: self._adapter.validate_json(text) for id_, text in _rows(self._path)}
-        except ValidationError:
-            raise Damaged(_damage(self._path, "a record is unreadable")) from None
+        return self._mending(self._items)
 
     def remove(self, ids: Iterable[int]) -> None:
         if rows := [(id_,) for id_ in ids]:
@@ -78,8 +70,25 @@ class Records(Generic[Item]):
 
     def last_id(self) -> int:
         """Of the newest item, or 0."""
-        rows = _select(self._path, "SELECT id FROM records ORDER BY id DESC LIMIT 1")
+        newest = "SELECT id FROM records ORDER BY id DESC LIMIT 1"
+        rows = self._mending(lambda: _select(self._path, newest))
         return rows[0][0] if rows else 0
+
+    def _mending(self, work: Callable[[], Result]) -> Result:
+        """What may be evicted may also be lost: such a file starts afresh if it is damaged."""
+        try:
+            return work()
+        except Damaged:
+            if not self._evict:
+                raise
+            self._path.unlink(missing_ok=True)
+            return work()
+
+    def _items(self) -> dict[int, Item]:
+        try:
+            return {id_: self._adapter.validate_json(text) for id_, text in _rows(self._path)}
+        except ValidationError:
+            raise Damaged(_damage(self._path, "a record is unreadable")) from None
 
     def _insert(self, rows: list[tuple[str]]) -> None:
         with _writing(self._path) as database:

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from cameld import paths
 from cameld.predict.network import Network
 from cameld.predict.scenes import SHARE_NAMES, shares
-from cameld.predict.taste import SIZE, Belief, Inputs, Reals, bound, inputs
+from cameld.predict.taste import DOUBT_WIDTH, SIZE, Belief, Inputs, Reals, bound, inputs
 from cameld.protocol.messages import KINDS, Features, Kind
 from cameld.protocol.ratings import SLOWEST_PX_S, Scene, Taste
-
-DOUBT_WIDTH = 0.2  # of the bound, end to end, as a share of the prediction
 
 
 class QoeModel:
@@ -47,7 +45,7 @@ class QoeModel:
 
         taste, belief, doubt_width = self._personal
         x = self._inputs(seen.repeat(len(speeds_px_s), axis=0), speeds_px_s, typical_fps)
-        expected = bound(belief, taste.quantile, x)
+        expected = bound(taste, belief, x)
         if not taste.calibrated:
             # A few answers leave a bound so wide that its high end would save nothing.
             return np.maximum(cautious_fps, expected.fps), no_doubts

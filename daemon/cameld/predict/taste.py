@@ -16,7 +16,7 @@ from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S, Taste
 Reals = NDArray[np.float64]
 
 COVERAGE = 0.9
-BETA = 0.01  # keeps the score |y − h| ÷ (g + β) finite where g is small
+DOUBT_WIDTH = 0.2  # of the bound, end to end, as a share of the prediction
 AVERAGE_FPS = 40.0
 
 _SPEED_KNOTS = np.linspace(np.log(SLOWEST_PX_S), np.log(FASTEST_PX_S), 6)
@@ -96,8 +96,9 @@ class Bound(NamedTuple):
         return self.high_fps - self.low_fps > share * self.fps
 
 
-def bound(belief: Belief, quantile: float, x: Inputs) -> Bound:
+def bound(taste: Taste, belief: Belief, x: Inputs) -> Bound:
+    """`belief` is `Belief.of(taste)`, which is too slow to make on every call."""
     h, g = belief.predict(x)
-    reach = quantile * (g + BETA)
+    reach = taste.quantile * (g + taste.beta)
     fps, low_fps, high_fps = np.exp(np.clip([h, h - reach, h + reach], 0, np.log(1000)))
     return Bound(fps, low_fps, high_fps)

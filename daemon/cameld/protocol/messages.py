@@ -3,28 +3,17 @@
 Clients import this, so it does not import pydantic; `cameld.protocol.parse` enforces the ranges.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, Literal, get_args
 
 from cameld.errors import UserError
 from cameld.protocol import limits
+from cameld.protocol.fields import Kind as Kind
+from cameld.protocol.fields import Strictly as Strictly
+from cameld.protocol.ratings import Rating, Taste
 
 VERSION = 1
 
-
-class Strictly:
-    """Has pydantic take a value only in its own type (a bool is no number), within `bounds`."""
-
-    def __init__(self, **bounds: float) -> None:
-        self._bounds = bounds
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Callable[[Any], Any]) -> Any:
-        schema = {**handler(source), "strict": True, **self._bounds}
-        return {**schema, "allow_inf_nan": False} if source is float else schema
-
-
-Kind = Literal["scroll", "fling", "pinch"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Phase = Literal["begin", "update", "end"]
 ModeName = Literal["always", "battery", "low-battery", "off"]
@@ -32,6 +21,7 @@ Features = dict[str, float]
 
 _Flag = Annotated[bool, Strictly()]
 _Id = Annotated[int, Strictly(ge=0, le=2**64 - 1)]
+_RecordId = Annotated[int, Strictly(ge=0, le=2**63 - 1)]
 _Name = Annotated[str, Strictly(max_length=limits.NAME_CHARS)]
 _Amount = Annotated[float, Strictly(ge=0, le=1e15)]
 _Viewport = Annotated[dict[_Name, _Amount], Strictly(max_length=limits.VIEWPORT_FEATURES)]
@@ -131,6 +121,44 @@ class Sleep:
 
 
 @dataclass(frozen=True, slots=True)
+class Questions:
+    """Asks how many scenes wait for this user's rating."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recall:
+    """Asks for this user's `History`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    rating: Rating
+    settles: _Flag = False  # takes the rating's scene off the queue
+
+
+@dataclass(frozen=True, slots=True)
+class Adopt:
+    """The result of retraining on this user's ratings, up to the one with this id."""
+
+    upto: _RecordId
+    outcome: Annotated[str, Strictly(pattern="^[ -~]{0,200}$")]
+    taste: Taste | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """Asks for the names of the parts of this user's data, or for some rows of one."""
+
+    part: _Name | None = None
+    after_id: _RecordId = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Erase:
+    """Erases all that is kept about this user."""
+
+
+@dataclass(frozen=True, slots=True)
 class Decision:
     seq: int
     erf: float
@@ -152,6 +180,12 @@ REQUESTS: dict[str, type[Any]] = {
     "resume": Resume,
     "mode": Mode,
     "sleep": Sleep,
+    "questions": Questions,
+    "recall": Recall,
+    "rate": Rate,
+    "adopt": Adopt,
+    "export": Export,
+    "erase": Erase,
 }
 _TYPE_NAMES = {cls: name for name, cls in REQUESTS.items()}
 
@@ -166,6 +200,9 @@ class ProtocolError(UserError):
 
 def to_map(message: Any) -> dict[str, Any]:
     """A request as it goes on the wire."""
-    values = {field.name: getattr(message, field.name) for field in fields(message)}
+    if isinstance(message, Rate | Adopt):
+        values = asdict(message)  # a deep copy, which would be slow for a page
+    else:
+        values = {field.name: getattr(message, field.name) for field in fields(message)}
     given = {name: value for name, value in values.items() if value is not None}
     return {"type": _TYPE_NAMES[type(message)], **given}

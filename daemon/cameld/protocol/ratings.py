@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from cameld.protocol.messages import Kind, Strictly
+from cameld.protocol.fields import Kind, Strictly
 
 SLOWEST_PX_S = 20.0
 FASTEST_PX_S = 6000.0
@@ -46,7 +46,8 @@ class Taste:
     format: Literal[1]
     mean: _Weights
     covariance: tuple[_Weights, ...]
-    quantile: Annotated[float, Strictly(ge=0, le=1000)]  # of the nonconformity scores
+    beta: _Share  # of the nonconformity score, |y − h| ÷ (g + β)
+    quantile: Annotated[float, Strictly(ge=0, le=1000)]  # of those scores
     calibrated: Annotated[bool, Strictly()]
 
 

@@ -5,13 +5,14 @@ import json
 import tomllib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from cameld import paths
 from cameld.errors import UserError
 from cameld.policy.tuning import Tuning
+from cameld.predict.taste import DOUBT_WIDTH
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +23,17 @@ class ServiceConfig:
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 
+@dataclass(frozen=True, slots=True)
+class LearningConfig:
+    doubt_width: Annotated[float, Field(ge=0, le=10)] = DOUBT_WIDTH
+
+
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 @dataclass(frozen=True, slots=True)
 class Config:
     service: ServiceConfig = field(default_factory=ServiceConfig)
     policy: Tuning = field(default_factory=Tuning)
+    learning: LearningConfig = field(default_factory=LearningConfig)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ import structlog
 from cameld.board import Setting
 from cameld.hardware.energy import Meter
 from cameld.hardware.machine import Machine
+from cameld.learn.store import Store
 from cameld.policy import events
 from cameld.policy.controller import Controller
 from cameld.predict.layout import LayoutAdvisor
@@ -29,7 +30,9 @@ from cameld.service.loop import Loop
 from cameld.service.peers import Admins
 from cameld.service.status import report
 from cameld.service.subscribers import Pacers, Recorders
+from cameld.service.users import Users
 from cameld.service.warmup import warm_up
+from cameld.service.worker import Worker
 
 log = structlog.get_logger()
 
@@ -56,6 +59,9 @@ class Service:
         self.ledger = Ledger(meter)
         self.layout = LayoutAdvisor(state_dir)
         self.pacers = Pacers(loop)
+        self.store = Store(state_dir)
+        self.worker = Worker(loop)
+        self.users = Users(self.store, self.worker, self.sessions, self.join)
         self.config_problem: str | None = None
         self.obstacle: str | None = None  # why cameld is standing by
         self.setting: Setting | None = None
@@ -76,6 +82,7 @@ class Service:
             messages.Resume: self._steer,
             messages.Mode: self._steer,
             messages.Sleep: self._steer,
+            **self.users.requests,
         }
         self._actions: dict[type, Callable[[Any], None]] = {
             events.Apply: self._apply,
@@ -83,6 +90,8 @@ class Service:
             events.Decide: self._decide,
             events.Refuse: self._refuse,
             events.Spent: self._spent,
+            events.Doubt: self.users.doubt,
+            events.Rejected: self.users.rejected,
         }
         self._tuning = config.policy
         self._start_controller()
@@ -93,7 +102,7 @@ class Service:
         self._retry_later()
 
     def models_for(self, uid: int) -> Models:
-        return self._factory
+        return Models(self._factory.fps, self.users.qoe(uid))
 
     def configure(self, config: Config) -> None:
         self.config_problem = None
@@ -101,6 +110,7 @@ class Service:
         self._debug = config.service.log_level == "debug"
         self._tuning = config.policy
         self._controller.retune(config.policy)
+        self.users.configure(config.learning.doubt_width)
 
     def handle(self, connection: Connection, message: Any, now_s: float) -> None:
         self._requests[type(message)](connection, message, now_s)
@@ -200,8 +210,7 @@ class Service:
 
     def _complaint(self, connection: Connection, message: messages.Complaint, now_s: float) -> None:
         self._session(connection)
-        self.feed(events.Choppy(connection.number, message.page), now_s)
-        connection.send(OK)
+        self.feed(events.Choppy(connection.number, message.page), now_s)  # `users` answers
 
     def _status(self, connection: Connection, _message: messages.Status, _now_s: float) -> None:
         self.review_conditions()

@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from camel_lab import measurements, qoe_study
+from camel_lab.qoe_study import ROWS, evaluate_qoe
+from camel_lab.sittings import calibrated_models, sit
+from camel_lab.users import Answerer
+from cameld import paths
+from cameld.errors import UserError
+from cameld.learn.answers import Answers, fit
+from cameld.learn.qoe import learn, retrain, retrain_user
+from cameld.learn.sitting import Sitting, answer
+from cameld.learn.store import Store
+from cameld.predict.qoe import factory_qoe, personal_qoe, scene_inputs
+from cameld.predict.taste import Belief, bound
+from cameld.protocol.ratings import Scene
+from support.ratings import DEMANDING, EASY, SCENE, TEXT, easy_ratings, easy_taste, rating
+
+SPEED = np.array([SCENE.speed_px_s])
+STRANGE = Scene("pinch", 5000.0, 1.0, 0.9, 0.0, 0.0)
+
+
+def target(models):
+    fps, doubtful = models["scroll"].targets(TEXT, TEXT, SPEED)
+    return fps[0], doubtful[0]
+
+
+def test_calibration_moves_the_target_to_just_above_the_users_own():
+    easy, factory, demanding = (
+        target(models)[0]
+        for models in (calibrated_models(EASY), factory_qoe(), calibrated_models(DEMANDING))
+    )
+    assert EASY.true_fps("scroll", 500, TEXT, TEXT) < easy < factory < demanding
+
+
+def test_a_wide_bound_is_doubted_and_its_high_end_is_used():
+    taste = easy_taste()
+    expected = bound(taste, Belief.of(taste), scene_inputs([SCENE]))
+    assert target(personal_qoe(taste, "", 0.01)) == (pytest.approx(expected.high_fps[0]), True)
+    fps, doubtful = target(personal_qoe(taste, "", 1.0))
+    assert expected.fps[0] < fps < expected.high_fps[0]
+    assert not doubtful
+
+
+def test_an_unfinished_calibration_never_lowers_the_target():
+    assert target(personal_qoe(learn(easy_ratings()[:29]), "")) == target(factory_qoe())
+
+
+def test_a_stopped_sitting_resumes_with_the_question_it_would_have_asked():
+    ratings = easy_ratings()
+    resumed = Sitting(ratings[:12], doubts=[STRANGE])
+    assert (resumed.done, resumed.total) == (12, 30)
+    assert answer(resumed.question(), ratings[12].acceptable) == ratings[12]
+
+
+def test_a_queued_scene_is_asked_from_high_to_low_and_resumes():
+    ratings, asked = list(easy_ratings()), []
+    for done in range(6):
+        sitting = Sitting(ratings, [SCENE, STRANGE])
+        assert (sitting.done, sitting.total) == (done, 12)
+        asked.append(sitting.question())
+        ratings.append(answer(asked[-1], True))
+    assert [each.fps for each in asked] == sorted((each.fps for each in asked), reverse=True)
+    assert [each.settles for each in asked] == [False] * 5 + [True]
+
+
+def test_rating_a_strange_scene_narrows_its_bound():
+    def difficulty(ratings):
+        return fit(Answers.of(ratings)).predict(scene_inputs([STRANGE]))[1][0]
+
+    more = sit(Answerer(EASY), easy_ratings(), [STRANGE])
+    assert difficulty([*easy_ratings(), *more]) < 0.7 * difficulty(easy_ratings())
+
+
+@pytest.mark.parametrize("says", [True, False])
+@pytest.mark.parametrize("refresh_hz", [30, 60, 120])
+def test_questions_stay_showable_for_a_user_who_always_says_the_same(says, refresh_hz):
+    sitting = Sitting([], [])
+    while question := sitting.question(refresh_hz):
+        assert 10 <= question.fps < refresh_hz
+        sitting.record(answer(question, says))
+    assert np.isfinite(target(personal_qoe(learn(sitting.ratings), ""))[0])
+
+
+@pytest.mark.parametrize("whim", [0.03, 0.1])
+def test_the_bound_covers_whims_that_no_input_explains(whim):
+    random, ratings = np.random.default_rng(0), []
+    for index, least in enumerate(35 * random.lognormal(0, whim, size=60)):
+        scene = replace(SCENE, speed_px_s=500.0 + index)
+        ratings += [rating(fps, fps >= least, scene=scene) for fps in range(26, 48)]
+    taste = learn(ratings)
+    _, low_fps, high_fps = bound(taste, Belief.of(taste), scene_inputs([SCENE]))
+    unseen = 35 * random.lognormal(0, whim, size=1000)
+    assert 0.8 < np.mean((low_fps < unseen) & (unseen < high_fps)) < 0.97
+
+
+def test_complaints_raise_the_target():
+    before = target(personal_qoe(easy_taste(), ""))[0]
+    verdict = retrain(easy_taste(), easy_ratings(), [rating(before, False, "choppy")] * 4)
+    assert target(personal_qoe(verdict.taste, ""))[0] > before
+
+
+def test_a_model_that_is_no_better_on_held_back_ratings_is_refused():
+    least = bound(easy_taste(), Belief.of(easy_taste()), scene_inputs([SCENE])).fps[0]
+    coin_tosses = [rating(least, said, "doubt") for said in (True, False) * 3]
+    taste, reason = retrain(easy_taste(), easy_ratings(), coin_tosses)
+    assert taste is None
+    assert "held-back" in reason
+
+
+def test_a_model_that_forgets_is_refused():
+    guest, a_guest = Answerer(DEMANDING), []
+    for _ in range(3):
+        a_guest += sit(guest, [*easy_ratings(), *a_guest])
+    taste, reason = retrain(easy_taste(), easy_ratings(), a_guest)
+    assert taste is None
+    assert "earlier ratings" in reason
+
+
+def test_stored_ratings_are_learned_once_and_a_rollback_lasts(tmp_path):
+    store = Store(tmp_path)
+    assert retrain_user(store, 1000) is None
+    store.user(1000).ratings.append(easy_ratings())
+    assert retrain_user(store, 1000) == "calibrated from 30 ratings"
+    assert store.user(1000).taste().value == easy_taste()
+    store.user(1000).shelf.rollback()
+    assert retrain_user(store, 1000) is None
+    assert store.user(1000).taste().value is None
+
+
+def test_the_study_finds_small_errors_and_honest_bounds(monkeypatch):
+    monkeypatch.setattr(qoe_study, "_SITTINGS", 2)
+    figures = evaluate_qoe(measurements.load(paths.MODELS / "measurements"), quick=True)
+    assert list(figures) == list(ROWS)
+    assert figures["calibration_error"] < 0.07
+    assert figures["calibrated_shortfall"] < 0.025
+    assert 0.85 < figures["coverage"] < 0.97
+    assert figures["drift_recall"] > figures["drift_false_alarms"]
+
+
+def test_the_study_needs_more_than_one_site():
+    page = measurements.load_page(min((paths.MODELS / "measurements").glob("*.gz")))
+    with pytest.raises(UserError, match="too few sites"):
+        evaluate_qoe([page], quick=True)

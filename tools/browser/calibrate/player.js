@@ -1,0 +1,92 @@
+// Replays a gesture at a chosen frame rate, by dropping frames evenly as cameld drops events.
+
+import { drawSheet } from "./sheet.js";
+
+const FLING_S = 1.2;
+const PINCH_FROM_PX = 150; // between the fingers
+const PINCH_TO_PX = 375;
+const AWAY_MS = 500; // a longer gap between frames means that the tab was hidden
+
+// Each gives the sheet's transform after `seconds`, at an average of `speed` px/s.
+const MOTIONS = {
+  scroll: (seconds, speed, height) => `translateY(${-((speed * seconds) % (2 * height))}px)`,
+  fling(seconds, speed, height) {
+    const part = (seconds / FLING_S) % 1; // within a fling, from 1.5 times the speed to half
+    return MOTIONS.scroll(seconds + (FLING_S * part * (1 - part)) / 2, speed, height);
+  },
+  pinch(seconds, speed) {
+    const span = PINCH_TO_PX - PINCH_FROM_PX;
+    const gap = PINCH_TO_PX - Math.abs(((speed * seconds) % (2 * span)) - span);
+    return `scale(${gap / PINCH_FROM_PX})`;
+  },
+};
+
+export async function measureRefreshHz() {
+  const times = [];
+  while (times.length < 22) times.push(await new Promise(requestAnimationFrame));
+  const gaps = times.slice(1).map((time, index) => time - times[index]);
+  return 1000 / gaps.sort((a, b) => a - b)[10];
+}
+
+export class Player {
+  #stage;
+  #canvas;
+  #request;
+  #scene;
+  #height;
+  #seconds = 0;
+  #frames = 0;
+  #playedMs = 0;
+
+  constructor(stage) {
+    this.#stage = stage;
+    this.#canvas = stage.querySelector("canvas");
+    addEventListener("resize", () => this.#scene && this.load(this.#scene));
+  }
+
+  load(scene) {
+    this.#scene = scene;
+    this.#height = this.#stage.clientHeight;
+    this.#seconds = 0;
+    drawSheet(this.#canvas, scene, this.#stage.clientWidth, this.#height);
+    this.#canvas.style.transformOrigin = `50% ${this.#height / 2}px`;
+  }
+
+  // Plays until told otherwise, and calls `seen` once it has really been shown for `forMs`.
+  play(fps, forMs, seen) {
+    this.stop();
+    this.#frames = this.#playedMs = 0;
+    let lastMs = -Infinity;
+    let owed = 0;
+    const frame = (nowMs) => {
+      this.#request = requestAnimationFrame(frame);
+      const stepMs = nowMs - lastMs;
+      lastMs = nowMs;
+      if (stepMs > AWAY_MS || stepMs <= 0) return;
+      this.#seconds += stepMs / 1000;
+      this.#playedMs += stepMs;
+      owed += (stepMs * fps) / 1000;
+      if (owed >= 1) {
+        owed = Math.min(owed - 1, 1);
+        this.#frames++;
+        const { kind, speed_px_s } = this.#scene;
+        this.#canvas.style.transform = MOTIONS[kind](this.#seconds, speed_px_s, this.#height);
+      }
+      if (this.#playedMs >= forMs) {
+        forMs = Infinity;
+        seen();
+      }
+    };
+    this.#request = requestAnimationFrame(frame);
+  }
+
+  stop() {
+    cancelAnimationFrame(this.#request);
+  }
+
+  // A slow machine may show less than was asked for, and the answer is about what it showed.
+  // The frame being waited for counts, or a short showing would always seem slow.
+  get shownFps() {
+    return (1000 * (this.#frames + 1)) / this.#playedMs;
+  }
+}

@@ -1,0 +1,30 @@
+"""`camel-lab evaluate learning`"""
+
+from pathlib import Path
+
+import click
+
+from cameld import paths
+from cameld.cli import json_option, print_json
+
+
+@click.command("learning")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    help="The output of `camel-lab profile`.  [default: the shipped measurements]",
+)
+@click.option("--quick", is_flag=True, help="Fewer users and pages.")
+@json_option
+def command(data: Path | None, quick: bool, as_json: bool) -> None:
+    """Grade learning on the device, with simulated users and boards on real pages."""
+    from camel_lab import measurements, qoe_study
+
+    pages = measurements.load(data or paths.MODELS / "measurements")
+    figures = qoe_study.evaluate_qoe(pages, quick)
+    if as_json:
+        print_json({**figures, "pages": len(pages), "basis": "simulated"})
+        return
+    click.echo(f"Simulated, on {len(pages)} measured pages")
+    for name, label in qoe_study.ROWS.items():
+        click.echo(f"{figures[name]:7.1%}  {label}")
