@@ -24,11 +24,14 @@ def train(timings: Timings, thresholds: Thresholds) -> tuple[bytes, dict[str, Ch
 def install(model: bytes, path: Path) -> None:
     """Replace `path` in one step, since the service may read it at any moment."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch) / path.name
-        with draft.open("wb") as file:
+    # The folder is the service's and we may be root, so nothing is opened twice by name.
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
             file.write(model)
             file.flush()
-            os.fsync(file.fileno())
-        draft.chmod(0o644)  # root trains it, and the service's own user reads it
-        draft.replace(path)
+            os.fchmod(descriptor, 0o644)
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
