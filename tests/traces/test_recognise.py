@@ -85,6 +85,12 @@ def test_a_touchpad_scrolls_with_exactly_two_fingers(fingers, expected):
     assert kinds(gestures(stroke(*paths, rest_s=0.2), TOUCHPAD)) == expected
 
 
+def test_dragging_with_a_thumb_on_a_touchpad_button_is_not_a_pinch():
+    events = protocol_b(stroke((200, 950, 200, 950), UP))
+    assert kinds(parse(evemu(events, TOUCHPAD)).gestures) == ["pinch"]
+    assert parse(evemu([(0, codes.EV_KEY, codes.BTN_LEFT, 1), *events], TOUCHPAD)).gestures == []
+
+
 def single_touch(frames, *buttons):
     events = []
     for t_s, touches in frames:

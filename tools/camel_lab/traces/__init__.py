@@ -14,7 +14,7 @@ from cameld.errors import UserError
 __all__ = ["DEMO", "Frame", "Trace", "TraceGesture", "read_gestures", "read_touches", "read_trace"]
 
 DEMO = Path(__file__).parents[1] / "demo" / "trace.evemu"
-MAX_BYTES = 128 * 2**20
+MAX_BYTES = 64 * 2**20
 _RECORDED = re.compile(r'\{.*"cameld_trace"')
 
 

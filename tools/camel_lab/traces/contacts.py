@@ -25,6 +25,7 @@ class Report(NamedTuple):
     t_s: float
     contacts: dict[int, Point]  # a finger keeps its number, and no other ever gets it
     fingers: int  # as a touchpad counts them, which may be more than it can locate; else 0
+    clicked: bool
 
 
 class _Slots:
@@ -160,7 +161,7 @@ def read_reports(events: Sequence[Event]) -> Iterator[Report]:
     else:
         return
 
-    touching, fingers, dropping = multitouch, 0, False
+    touching, fingers, clicked, dropping = multitouch, 0, False, False
     now_s, shift_s = -math.inf, 0.0
     for t_s, kind, code, value in events:
         if kind == codes.EV_ABS:
@@ -171,6 +172,8 @@ def read_reports(events: Sequence[Event]) -> Iterator[Report]:
                 touching = value != 0
                 if not touching and not multitouch:
                     protocol.forget()
+            elif code == codes.BTN_LEFT:
+                clicked = value != 0
             elif count := _FINGER_COUNTS.get(code):
                 fingers = count if value else 0 if count == fingers else fingers
         elif kind != codes.EV_SYN:
@@ -188,4 +191,4 @@ def read_reports(events: Sequence[Event]) -> Iterator[Report]:
                 shift_s = now_s - t_s
             now_s = max(now_s, t_s + shift_s)
             contacts = protocol.contacts()
-            yield Report(now_s, contacts if touching else {}, fingers)
+            yield Report(now_s, contacts if touching else {}, fingers, clicked)

@@ -10,6 +10,7 @@ from cameld import input_codes as codes
 from cameld.screen import physical_scale, screen_scale
 
 _TOUCHPAD_NAME = re.compile("touch ?pad|track ?pad|click ?pad|glidepoint", re.IGNORECASE)
+_SCREEN_NAME = re.compile("screen|panel", re.IGNORECASE)
 _TOUCHPAD_PX = 630  # 100 mm wide
 _TOUCHPAD_MIN_UNITS = 1200
 # Android panels: the short and long side, and the usual pixels to a CSS px.
@@ -28,8 +29,8 @@ class Surface:
         """The touches that can move a page. On a touchpad, that takes exactly two fingers."""
         scale_x, scale_y = self.px_per_unit
         frames: list[Frame] = []
-        for t_s, contacts, fingers in reports:
-            if self.touchpad and max(fingers, len(contacts)) != 2:
+        for t_s, contacts, fingers, clicked in reports:
+            if self.touchpad and (clicked or max(fingers, len(contacts)) != 2):
                 contacts = {}
             touches = {key: (x * scale_x, y * scale_y) for key, (x, y) in contacts.items()}
             if touches != (frames[-1].touches if frames else {}):
@@ -76,7 +77,7 @@ def _axis(device: Device, *wanted: int) -> Axis | None:
 
 
 def _is_touchpad(device: Device, reports: Sequence[Report]) -> bool:
-    if codes.INPUT_PROP_DIRECT in device.properties:
+    if codes.INPUT_PROP_DIRECT in device.properties or _SCREEN_NAME.search(device.name):
         return False
     if codes.INPUT_PROP_POINTER in device.properties or _TOUCHPAD_NAME.search(device.name):
         return True
