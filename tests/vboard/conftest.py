@@ -8,6 +8,7 @@ import pytest
 from cameld.errors import UserError
 from support import needs
 from support.vboard import BATTERY, CHARGER, CONFIG, CPUS, footprint
+from support.vboard_browser import Browser
 from support.wheel import build_wheel
 from vboard import image
 from vboard.board import QEMU, Board, boot
@@ -16,7 +17,8 @@ INSTALL_TIMEOUT_S = 900
 
 _RESET = f"""
     systemctl stop 'test-*'
-    pkill --signal KILL --uid 1000 --full browser.py || true
+    if [ -d /tmp/browser ]; then kill -KILL $(cat /tmp/browser/*.pid) || true; fi
+    rm -rf /tmp/browser
     grep -l 0 {CPUS}/cpu[1-7]/online | while read -r cpu; do echo 1 >$cpu; done || true
     for state in /sys/class/thermal/cooling_device*/cur_state; do
         grep -q freq- ${{state%/*}}/type && echo 0 >$state
@@ -100,3 +102,9 @@ def board(guest, wheel, install):
     yield guest
     # pytest shows this if the test failed.
     print(guest.run(f"journalctl --after-cursor='{cursor}' -o short-monotonic -n 80"))
+
+
+@pytest.fixture
+def browser(board):
+    """Started by `camelctl run`, and in mid-gesture with its clocks capped."""
+    return Browser(board).scroll()

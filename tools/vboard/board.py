@@ -82,6 +82,17 @@ class Board:
         shutil.copy(file, self.share)
         return f"/share/{file.name}"
 
+    def wake(self) -> None:
+        """Wait until the guest is suspended to RAM, then press its wake button."""
+        with socket.socket(socket.AF_UNIX) as qmp:
+            qmp.settimeout(COMMAND_TIMEOUT_S)
+            qmp.connect(str(self.folder / "qmp.sock"))
+            qmp.sendall(b'{"execute": "qmp_capabilities"} {"execute": "query-status"}')
+            with qmp.makefile() as lines:
+                next(line for line in lines if '"suspended"' in line or '"SUSPEND"' in line)
+                qmp.sendall(b'{"execute": "system_wakeup"}')
+                next(line for line in lines if '"WAKEUP"' in line)
+
     def console(self) -> str:
         return (self.folder / "console.log").read_text(errors="replace")[-3000:]
 
@@ -116,6 +127,7 @@ def _command(image: Image) -> list[str | Path]:
         *("-kernel", image.kernel, "-initrd", image.initramfs, "-append", _KERNEL_ARGUMENTS),
         *("-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"),
         *("-virtfs", "local,path=share,mount_tag=share,security_model=none"),
+        *("-qmp", "unix:qmp.sock,server=on,wait=off"),
         # Plain serial ports come through a suspend unchanged.
         *("-serial", "file:console.log", "-serial", "unix:agent.sock,server=on,wait=off"),
     ]

@@ -59,7 +59,7 @@ def install(source: Path) -> None:
         with record.noting(record.users, _users), record.noting(record.groups, _groups):
             subprocess.run(["systemd-sysusers", SYSUSERS], check=True)
         if extension.Places.for_system().launcher.exists():
-            refresh = [CAMELCTL, "browser", "install", "--system"]
+            refresh = [str(CAMELCTL), "browser", "install", "--system"]
             subprocess.run(refresh, check=True, stdout=subprocess.DEVNULL)
         if not record.enabled_once:
             systemd.offline("enable", "cameld.service")

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 LIBRARIES = (
     "python3-click",
     "python3-evdev",
+    "python3-joblib",
     "python3-matplotlib",
     "python3-msgpack",
     "python3-numpy",
@@ -18,6 +19,7 @@ LIBRARIES = (
     "python3-pydantic",
     "python3-pyudev",
     "python3-rich",
+    "python3-scipy",
     "python3-sklearn",
     "python3-structlog",
     "python3-yaml",

@@ -36,7 +36,8 @@ class Record:
             raise UserError(f"{path} is damaged ({error}). Restore it from a backup.") from error
         if stored.pop("version") != VERSION:
             raise UserError(f"{path} is from a newer cameld. Run `cameld-uninstall` first.")
-        return cls(path, **{k: set(v) if isinstance(v, list) else v for k, v in stored.items()})
+        sets = {name: set(value) for name, value in stored.items() if isinstance(value, list)}
+        return cls(path, **(stored | sets))
 
     def save(self) -> None:
         stored = {name: value for name, value in vars(self).items() if name != "path"}

@@ -34,7 +34,9 @@ def remove(purge: bool) -> None:
     ]
     if units:
         systemd.offline("disable", *units)
-    extension.uninstall(extension.Places.for_system())
+    places = extension.Places.for_system()
+    extension.uninstall(places)
+    record.folders.add(str(places.data.parent))
     _remove_data(record, purge)
     _remove_accounts(record)
     packages.remove_unneeded(record.packages)
