@@ -1,12 +1,23 @@
 """A user's ratings and models, through a real daemon."""
 
+import os
 import signal
 from dataclasses import replace
 
 import pytest
 
 from cameld.learn.store import Store
-from cameld.protocol.messages import Adopt, Complaint, Erase, ProtocolError, Questions, Rate, Recall
+from cameld.protocol.messages import (
+    Adopt,
+    Complaint,
+    Erase,
+    Export,
+    ProtocolError,
+    Questions,
+    Rate,
+    Recall,
+)
+from support import needs
 from support.ratings import easy_ratings, easy_taste, rating
 from support.service import PAGE, browse, scroll, until
 
@@ -125,3 +136,22 @@ def test_bad_ratings_and_models_are_refused(common, spoil):
     with common.connect() as client, pytest.raises(ProtocolError) as caught:
         client.request(spoil(), "saved")
     assert caught.value.code == "invalid"
+
+
+def test_users_reach_only_their_own_data(daemon, browser):
+    if os.geteuid():
+        needs.missing("needs root, to connect as another user")
+    factory = target(browser)
+    calibrate(browser)
+    daemon.socket.chmod(0o666)
+    os.seteuid(61001)
+    try:
+        other = daemon.connect()
+    finally:
+        os.seteuid(0)
+    with other:
+        assert target(browse(other)) == factory
+        assert other.request(Recall(), "history")["ratings"] == []
+        assert other.request(Export("../0/ratings"), "export")["rows"] == []
+        other.request(Erase(), "saved")
+    assert len(browser.request(Recall(), "history")["ratings"]) == 30

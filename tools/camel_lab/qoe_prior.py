@@ -36,7 +36,8 @@ def typical_fps(speeds_px_s: Reals, shares: Reals) -> Reals:
     curve: Reals = np.interp(np.log(speeds_px_s), np.log(list(_CURVE)), list(_CURVE.values()))
     image, text = shares[:, 0::2], shares[:, 1::2]
     pictorial = (image + 0.04) / (image + text + 0.06)  # a blank viewport leans to pictures
-    return curve * _PICTURES_OVER_TEXT ** (pictorial.max(axis=1) - 0.5)
+    content: Reals = _PICTURES_OVER_TEXT ** (pictorial.max(axis=1) - 0.5)
+    return curve * content
 
 
 def cautious_fps(kind: Kind, speeds_px_s: Reals, shares: Reals) -> Reals:
@@ -48,7 +49,8 @@ def cautious_fps(kind: Kind, speeds_px_s: Reals, shares: Reals) -> Reals:
         * _DEMANDING_FPS
         / AVERAGE_FPS
     )
-    return (fps**-8 + _CEILING_FPS**-8.0) ** (-1 / 8)  # a soft minimum keeps pages in order
+    capped: Reals = (fps**-8 + _CEILING_FPS**-8.0) ** (-1 / 8)  # softly, to keep pages in order
+    return capped
 
 
 def train_factory(out_dir: Path, seed: int = 0) -> None:
@@ -69,4 +71,4 @@ def _examples(kind: Kind, random: np.random.Generator) -> Examples:
     shares = views[index]
     targets = [typical_fps(speeds_px_s, shares), cautious_fps(kind, speeds_px_s, shares)]
     pages = [dict(zip(SHARE_NAMES, view, strict=True)) for view in views]
-    return Examples(pages, index, speed_knobs(speeds_px_s), np.float32(targets).T)
+    return Examples(pages, index, speed_knobs(speeds_px_s), np.array(targets, np.float32).T)

@@ -1,7 +1,7 @@
 """Grades calibration, conformal bounds and retraining, with simulated users on real pages.
 
-Each user goes through what the product does, by yes/no answers alone: a calibration; then weeks
-of browsing sites that are mostly text, with a sitting whenever doubts have queued; then a shift to
+Each user goes through what the product does, by yes/no answers alone: a calibration; then some
+browsing of sites that are mostly text, with a sitting whenever doubts have queued; then a shift to
 unseen sites of every sort. docs/learning.md defines the figures.
 """
 

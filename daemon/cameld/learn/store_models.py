@@ -80,7 +80,7 @@ class Shelf:
 
     def load(self, parse: Callable[[Files], Value]) -> Loaded[Value]:
         """The newest generation that reads and parses. `parse` raises on what it cannot use."""
-        problems = []
+        problems: list[str] = []
         for path in reversed(self._paths(_LIVE)):
             generation, files = _read(path)
             cause = generation.note

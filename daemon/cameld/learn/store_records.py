@@ -2,16 +2,18 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from cameld.errors import UserError
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 FORMAT = 1
 Item = TypeVar("Item")
@@ -111,7 +113,7 @@ def dump(path: Path, after_id: int, count: int) -> list[tuple[int, Any]]:
         raise Damaged(_damage(path, "a record is unreadable")) from None
 
 
-_adapter = cache(TypeAdapter)  # making one takes milliseconds
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # they are slow to make
 
 
 def _rows(path: Path, after_id: int = 0, count: int = -1) -> list[tuple[int, str]]:
@@ -126,7 +128,7 @@ def _select(path: Path, query: str, *values: int) -> list[Any]:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[sqlite3.Connection]:
+def _writing(path: Path) -> Iterator["Connection"]:
     """Commits if the block ends well. Closing the connection rolls back otherwise."""
     with _connected(path, create=True) as database:
         # EXTRA also syncs the removal of the journal, which is the moment of commit.
@@ -141,7 +143,9 @@ def _writing(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def _connected(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+def _connected(path: Path, *, create: bool = False) -> Iterator["Connection"]:
+    import sqlite3  # a megabyte, which a service with nothing stored can do without
+
     try:
         if create and not path.exists():
             make_private(path.parent)
@@ -157,7 +161,7 @@ def _connected(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connecti
         raise Damaged(_damage(path, str(error))) from None
 
 
-def _format(database: sqlite3.Connection, path: Path) -> int:
+def _format(database: "Connection", path: Path) -> int:
     """0 until the first commit."""
     found: int = database.execute("PRAGMA user_version").fetchone()[0]
     if found > FORMAT:

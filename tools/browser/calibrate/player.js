@@ -49,7 +49,7 @@ export class Player {
     this.#height = this.#stage.clientHeight;
     this.#seconds = 0;
     drawSheet(this.#canvas, scene, this.#stage.clientWidth, this.#height);
-    this.#canvas.style.transformOrigin = `50% ${this.#height / 2}px`;
+    this.#canvas.style.transformOrigin = `50% ${0.375 * this.#height}px`; // on the first text
   }
 
   // Plays until told otherwise, and calls `seen` once it has really been shown for `forMs`.

@@ -25,7 +25,8 @@ export function drawSheet(canvas, scene, width, height) {
 function drawScreen(pen, width, height, image, text, seed) {
   const story = height / 2;
   const picture = image * story;
-  const lines = Math.round((Math.min(text, 1 - image) * story) / LINE_PX);
+  // A blank page would look smooth at any rate.
+  const lines = Math.max(1, Math.round((Math.min(text, 1 - image) * story) / LINE_PX));
   const gap = (story - picture - lines * LINE_PX) / 2;
   for (const index of [0, 1]) {
     const top = index * story + gap / 2;
