@@ -42,6 +42,7 @@ def describe_status(status: dict[str, Any]) -> str:
         "Energy": _energy(status["energy"], status["gestures"]),
         "Frames": [f"{frames['presented']} presented, {frames['missed']} missed"],
         "Models": [_versions(name, versions) for name, versions in status["models"].items()],
+        "Learning": [_learning(status["learning"])],
     }
     return "\n".join(
         f"{'' if row else label:{_LABEL_WIDTH}}{line}"
@@ -96,6 +97,16 @@ def _energy(energy: dict[str, Any], gestures: int) -> list[str]:
             f"by {measured['sensor']} ({measured['scope']})"
         )
     return lines
+
+
+def _learning(learning: dict[str, Any]) -> str:
+    facts = [
+        "board profiled" if learning["profiled"] else "board not profiled (`camelctl profile`)",
+        learning["profiling"] and "measuring now",
+        learning["training"] and "training now",
+        learning["flagged"] and f"{learning['flagged']} frame reports flagged",
+    ]
+    return "; ".join(filter(None, facts))
 
 
 def _versions(name: str, versions: str | dict[str, str]) -> str:

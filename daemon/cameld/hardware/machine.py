@@ -22,6 +22,7 @@ from cameld.hardware.journal import Journal
 from cameld.hardware.placement import Placement
 from cameld.hardware.supplies import Power, read_power
 from cameld.hardware.sysfs import CPU, read_cpus, read_int
+from cameld.hardware.thermal import is_hot
 from cameld.hardware.uevents import Uevents
 
 _log = structlog.get_logger()
@@ -132,11 +133,15 @@ class Machine:
     def online_cpus(self) -> int:
         return len(self._online) or os.cpu_count() or 1
 
-    def power(self) -> Power:
+    def power(self, *, fresh: bool = False) -> Power:
         now_s = time.monotonic()
-        if not (self._power and self._uevents and now_s - self._power_read_s < _POWER_FRESH_S):
+        known = self._uevents and now_s - self._power_read_s < _POWER_FRESH_S
+        if fresh or not (self._power and known):
             self._power, self._power_read_s = read_power(self._root), now_s
         return self._power
+
+    def hot(self) -> bool:
+        return is_hot(self._root)
 
     def throttled(self) -> bool:
         """Whether the clocks are not as last asked, so that frames say nothing of that setting."""

@@ -17,6 +17,7 @@ VERSION = 1
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Phase = Literal["begin", "update", "end"]
 ModeName = Literal["always", "battery", "low-battery", "off"]
+ShelfName = Literal["board", "fps", "taste"]
 Features = dict[str, float]
 
 _Flag = Annotated[bool, Strictly()]
@@ -159,6 +160,55 @@ class Erase:
 
 
 @dataclass(frozen=True, slots=True)
+class Retrain:
+    """Retrains this user's models now."""
+
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    """Asks for the generations of learned models, after withdrawing some of one shelf's."""
+
+    action: Literal["list", "rollback", "reset"] = "list"
+    shelf: ShelfName = "fps"
+
+
+@dataclass(frozen=True, slots=True)
+class Borrow:
+    """Asks for the hardware and the power sensor, for as long as nobody else needs them."""
+
+    when_idle: _Flag = False  # wait for an idle spell on external power
+    uid: Annotated[int, Strictly(ge=1, lt=2**32)] | None = None  # whom a root client has become
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Holds a rung of the frontier for the last page, or lets go."""
+
+    rung: _Id | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tried:
+    """The gesture that was played during the last `hold`."""
+
+    kind: Kind
+    speed: Annotated[float, Strictly(ge=0, le=1e6)]
+    asked_fps: Annotated[float, Strictly(ge=1, le=1000)]
+    fps: Annotated[float, Strictly(ge=0, le=1000)]
+    ms: Annotated[float, Strictly(ge=1, le=60_000)]
+
+
+@dataclass(frozen=True, slots=True)
+class Meter:
+    """Asks for the power sensor's running total."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """Ends a profile: fine-tunes the board's FPS models on what was tried."""
+
+
+@dataclass(frozen=True, slots=True)
 class Decision:
     seq: int
     erf: float
@@ -186,6 +236,13 @@ REQUESTS: dict[str, type[Any]] = {
     "adopt": Adopt,
     "export": Export,
     "erase": Erase,
+    "retrain": Retrain,
+    "models": Models,
+    "borrow": Borrow,
+    "hold": Hold,
+    "tried": Tried,
+    "meter": Meter,
+    "fit": Fit,
 }
 _TYPE_NAMES = {cls: name for name, cls in REQUESTS.items()}
 

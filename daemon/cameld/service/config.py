@@ -26,6 +26,7 @@ class ServiceConfig:
 @dataclass(frozen=True, slots=True)
 class LearningConfig:
     doubt_width: Annotated[float, Field(ge=0, le=10)] = DOUBT_WIDTH
+    idle_s: Annotated[float, Field(ge=0, le=86400)] = 60.0
 
 
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))

@@ -19,12 +19,13 @@ from cameld.learn.store import Store
 from cameld.policy import events
 from cameld.policy.controller import Controller
 from cameld.predict.layout import LayoutAdvisor
-from cameld.predict.models import Models, factory_models
+from cameld.predict.models import Models
 from cameld.protocol import limits, messages
 from cameld.protocol.messages import VERSION, ProtocolError
 from cameld.service.config import Config
 from cameld.service.connection import Connection
 from cameld.service.gate import Gate
+from cameld.service.learning import Learning
 from cameld.service.ledger import Ledger, Session
 from cameld.service.loop import Loop
 from cameld.service.peers import Admins
@@ -67,7 +68,7 @@ class Service:
         self.setting: Setting | None = None
         self._conditions: events.Conditions | None = None
         self._recorders = Recorders()
-        self._factory = factory_models()
+        self.learning = Learning(self, state_dir)
         self._requests: dict[type, Callable[[Connection, Any, float], None]] = {
             messages.Hello: self._hello,
             messages.Page: self._page,
@@ -83,26 +84,31 @@ class Service:
             messages.Mode: self._steer,
             messages.Sleep: self._steer,
             **self.users.requests,
+            **self.learning.requests,
         }
         self._actions: dict[type, Callable[[Any], None]] = {
-            events.Apply: self._apply,
+            events.Apply: self.apply,
             events.Pace: lambda pace: self.pacers.order(pace.hz),
             events.Decide: self._decide,
             events.Refuse: self._refuse,
             events.Spent: self._spent,
             events.Doubt: self.users.doubt,
-            events.Rejected: self.users.rejected,
+            events.Rejected: self.learning.rejected,
+            events.Observed: self.learning.observed,
         }
         self._tuning = config.policy
         self._start_controller()
         self.configure(config)
-        warm_up(Controller(machine.board, config.policy), self._factory)
+        warm_up(Controller(machine.board, config.policy), self.models_for(-1))
         if machine.events_fd is not None:
             loop.watch(machine.events_fd, self._machine_changed)
         self._retry_later()
 
     def models_for(self, uid: int) -> Models:
-        return Models(self._factory.fps, self.users.qoe(uid))
+        return Models(self.learning.fps.models(uid), self.users.qoe(uid))
+
+    def pages(self, client: int) -> list[messages.Page]:
+        return self._controller.pages(client)
 
     def configure(self, config: Config) -> None:
         self.config_problem = None
@@ -111,6 +117,7 @@ class Service:
         self._tuning = config.policy
         self._controller.retune(config.policy)
         self.users.configure(config.learning.doubt_width)
+        self.learning.configure(config.learning.idle_s)
 
     def handle(self, connection: Connection, message: Any, now_s: float) -> None:
         self._requests[type(message)](connection, message, now_s)
@@ -118,6 +125,7 @@ class Service:
     def drop(self, connection: Connection) -> None:
         """A connection has closed: what it held ends with it."""
         self._recorders.started_s.pop(connection, None)
+        self.learning.trials.drop(connection)
         if session := self.sessions.get(connection.number):
             self.feed(events.Left(connection.number), monotonic())
             self.ledger.end(session)
@@ -148,8 +156,11 @@ class Service:
             monotonic() + left_s if 0 < left_s < math.inf else None, self.review_conditions
         )
         self.obstacle = self.gate.obstacle(self.machine.power)
+        self.learning.review()
         conditions = events.Conditions(
-            enabled=not self.obstacle, pacer=bool(self.pacers.connections)
+            enabled=not self.obstacle,
+            profiled=self.learning.fps.base.profile is not None,
+            pacer=bool(self.pacers.connections),
         )
         if conditions != self._conditions:
             self._conditions = conditions
@@ -186,19 +197,23 @@ class Service:
         self.feed(events.Received(connection.number, page), now_s)
         threads = self.layout.threads(page.features, machine.power().external, machine.online_cpus)
         connection.send({"type": "layout", "page": page.page, "threads": threads})
-        machine.track(connection.number, peer.uid, peer.pid, page.renderer_pid)
-        self.ledger.hold(session, self._controller.pages(connection.number))
+        uid = self.learning.trials.browser_uid(connection)
+        machine.track(connection.number, uid, peer.pid, page.renderer_pid)
+        self.ledger.hold(session, self.pages(connection.number))
         self._recorders.copy(connection, page, now_s)
         self.review_conditions()
 
     def _gesture(self, connection: Connection, gesture: messages.Gesture, now_s: float) -> None:
         session = self._session(connection)
+        if self.learning.trials.running:
+            self.learning.trials.make_way(connection)
         self.feed(events.Received(connection.number, gesture), now_s)
         if gesture.phase == "end":
             self.ledger.end(session)
             self.review_conditions()  # many batteries run down without an event
         elif not session.gesturing:
             self.ledger.begin(session)
+            self.learning.trainer.stop("a gesture began")
         self._recorders.copy(connection, gesture, now_s)
 
     def _frames(self, connection: Connection, frames: messages.Frames, now_s: float) -> None:
@@ -220,7 +235,7 @@ class Service:
         self._recorders.started_s[connection] = now_s
         connection.send(OK)
         for client, session in self.sessions.items():
-            for message in (session.hello, *self._controller.pages(client)[-_PAGES_RECAPPED:]):
+            for message in (session.hello, *self.pages(client)[-_PAGES_RECAPPED:]):
                 self._recorders.copy_to(connection, session.connection, message, now_s)
 
     def _pacer(self, connection: Connection, _message: messages.Pacer, _now_s: float) -> None:
@@ -249,7 +264,7 @@ class Service:
 
     # Actions
 
-    def _apply(self, apply: events.Apply) -> None:
+    def apply(self, apply: events.Apply) -> None:
         self.machine.apply(apply.setting, apply.renderers)
         self.setting = apply.setting
         if apply.setting is None:
@@ -275,7 +290,9 @@ class Service:
         raise ProtocolError(refuse.code, refuse.message)  # it is about the message in hand
 
     def _spent(self, spent: events.Spent) -> None:
-        self.ledger.spent(self.sessions[spent.client], spent)
+        session = self.sessions[spent.client]
+        self.ledger.spent(session, self.learning.calibrated(spent))
+        self.learning.gesture_ended(session.connection.peer.uid)
 
     # Timers and the machine
 
@@ -292,6 +309,7 @@ class Service:
 
     def _machine_changed(self, _events: int = 0) -> None:
         if self.machine.handle_events():
+            self.learning.board_changed()
             self._start_controller()
         self.review_conditions()
         self._retry_later()

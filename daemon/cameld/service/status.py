@@ -17,7 +17,7 @@ def report(service: "Service", peer: Peer) -> dict[str, Any]:
     sessions = [each for each in service.sessions.values() if peer.sees(each.connection.peer.uid)]
     accounts = [account for uid, account in service.ledger.accounts.items() if peer.sees(uid)]
     problems = [*machine.problems(), *filter(None, (gate.problem, service.config_problem))]
-    problems += service.users.problems(peer.sees)
+    problems += [*service.users.problems(peer.sees), *service.learning.problems(peer)]
     power, models = machine.power(), service.models_for(peer.uid)
     pause_left_s = gate.pause_left_s
     reference_j = sum(account.reference_j for account in accounts)
@@ -76,6 +76,7 @@ def report(service: "Service", peer: Peer) -> dict[str, Any]:
             "qoe": {kind: model.version for kind, model in models.qoe.items()},
             "layout": service.layout.version,
         },
+        "learning": service.learning.status(peer),
     }
 
 

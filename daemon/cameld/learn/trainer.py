@@ -1,0 +1,48 @@
+"""The training process: `python -m cameld.learn.trainer STATE_DIR BOARD WHOSE...`
+
+WHOSE is a uid, or `board`. It prints one JSON map from each to what came of it. The service may
+kill it at any moment: every result is published whole or not at all.
+"""
+
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+
+from cameld.errors import UserError
+from cameld.learn.store import Store
+
+
+def train(store: Store, board: str, whose: str) -> list[str]:
+    from cameld.learn.fps import retrain_board, retrain_user_fps
+    from cameld.learn.qoe import retrain_user
+    from cameld.learn.store_fps import BoardFps, UserFps
+
+    if whose == "board":
+        return retrain_board(BoardFps(store, board))
+    base, _ = BoardFps(store, board).load()
+    outcomes = retrain_user_fps(UserFps(store, int(whose)), base)
+    if outcome := retrain_user(store, int(whose)):
+        outcomes.append(f"taste: {outcome}")
+    return outcomes
+
+
+def _end_with_service() -> None:
+    os.read(0, 1)  # it never writes, so this returns when it has gone
+    os._exit(1)
+
+
+def main(state_dir: str, board: str, *owners: str) -> None:
+    threading.Thread(target=_end_with_service, daemon=True).start()
+    results: dict[str, dict[str, object]] = {}
+    for whose in owners:
+        try:
+            results[whose] = {"outcomes": train(Store(Path(state_dir)), board, whose)}
+        except (UserError, OSError) as error:  # one user's damaged file must not stop the others
+            results[whose] = {"error": str(error)}
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,139 @@
+"""The FPS models in use, and each user's reports on their way to the disk."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+
+import structlog
+
+from cameld.board import Board
+from cameld.learn.store import Store
+from cameld.learn.store_fps import (
+    Base,
+    BoardFps,
+    FpsModels,
+    Report,
+    Sample,
+    UserFps,
+    fingerprint,
+    own_models,
+    page_inputs,
+    today,
+)
+from cameld.learn.store_models import Loaded
+from cameld.policy.events import Observed
+from cameld.policy.frontier import frontier
+from cameld.predict.fps import knobs
+from cameld.service.worker import Worker
+
+log = structlog.get_logger()
+
+_BATCH = 128  # about a minute in gestures
+_WRITE_EVERY_S = 30.0  # at most, however fast a client reports
+_FLAGS = 5  # make retraining due
+_NOTHING: Loaded[FpsModels] = Loaded(None, None, [])
+
+_Read = tuple[Base, Loaded[Base], dict[int, Loaded[FpsModels]]]
+
+
+@dataclass
+class _Inbox:
+    """Limited or not, every report has the same chance to be kept, or they would be biased."""
+
+    reports: deque[Report] = field(default_factory=lambda: deque(maxlen=_BATCH))
+    flags: int = 0  # since retraining was last made due
+    next_write_s: float = 0.0
+
+
+class Fps:
+    """Calls `swapped()` when other models have come into use."""
+
+    def __init__(
+        self, store: Store, worker: Worker, board: Board, swapped: Callable[[], None]
+    ) -> None:
+        self._store = store
+        self._worker = worker
+        self._swapped = swapped
+        self._inboxes: dict[int, _Inbox] = {}
+        self.use(board)
+
+    def use(self, board: Board) -> None:
+        self.board = BoardFps(self._store, fingerprint(board))
+        self._top = [knobs(board, rung.setting, 0)[1:] for rung in frontier(board)[-1:]]
+        self.base, self.loaded, self._users = self._read()
+
+    def models(self, uid: int) -> FpsModels:
+        return {**self.base.models, **own_models(self.loaded_for(uid), self.base)}
+
+    def loaded_for(self, uid: int) -> Loaded[FpsModels]:
+        return self._users.get(uid, _NOTHING)
+
+    def problems(self, sees: Callable[[int], bool]) -> list[str]:
+        own = [each for uid, loaded in self._users.items() if sees(uid) for each in loaded.problems]
+        return [*self.loaded.problems, *own]
+
+    def flags(self, uid: int) -> int:
+        return self._inboxes.get(uid, _Inbox()).flags
+
+    def reload(self) -> None:
+        """Take up whatever has changed in the store, once earlier jobs are done."""
+        board = self.board
+
+        def swap(read: Future[_Read]) -> None:
+            if board is self.board:  # or else it was read for a description that has gone
+                self.base, self.loaded, self._users = read.result()
+                self._swapped()
+
+        self._worker.submit(self._read, swap)
+
+    def observe(self, uid: int, seen: Observed) -> bool:
+        """Keep a report in memory. True if this user's retraining is due."""
+        kind, model = seen.kind, self.models(uid)[seen.kind]
+        page, features = page_inputs(model, seen.features)
+        sample = Sample(kind, page, features, seen.knobs, seen.asked_fps, seen.fps, seen.limited)
+        capped = seen.knobs[1:] not in self._top
+        flagged = seen.limited and capped and model.surprised_by(features, seen.knobs, seen.fps)
+        inbox = self._inboxes.setdefault(uid, _Inbox())
+        inbox.reports.append(Report(sample, self.base.basis(kind), today(), flagged, capped))
+        inbox.flags += flagged
+        return inbox.flags >= _FLAGS
+
+    def write_if_full(self, uid: int) -> None:
+        inbox = self._inboxes.get(uid)
+        if inbox and len(inbox.reports) == _BATCH and monotonic() >= inbox.next_write_s:
+            self.write(uid)
+
+    def write_all(self) -> None:
+        for uid in self._inboxes:
+            self.write(uid)
+
+    def write(self, uid: int) -> None:
+        inbox = self._inboxes.get(uid)
+        if inbox and inbox.reports:
+            due = inbox.flags >= _FLAGS
+            job = partial(_append, UserFps(self._store, uid), list(inbox.reports), due)
+            self._worker.submit(job, _log_failure)
+            inbox.reports.clear()
+            inbox.flags *= not due
+            inbox.next_write_s = monotonic() + _WRITE_EVERY_S
+
+    def forget(self, uid: int) -> None:
+        self._inboxes.pop(uid, None)
+
+    def _read(self) -> _Read:
+        users = {uid: UserFps(self._store, uid).load() for uid in self._store.uids()}
+        return *self.board.load(), users
+
+
+def _append(user: UserFps, reports: list[Report], due: bool) -> None:
+    user.reports.append(reports)
+    if due:
+        user.due.touch(mode=0o600)
+
+
+def _log_failure(done: Future[None]) -> None:
+    if error := done.exception():
+        log.warning("could not keep frame reports", why=str(error))

@@ -1,0 +1,73 @@
+"""Serves `camelctl models`: lists generations of models, and withdraws them."""
+
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any
+
+from cameld.errors import UserError
+from cameld.learn.store_fps import UserFps, own_models
+from cameld.learn.store_models import Shelf
+from cameld.protocol import messages
+from cameld.protocol.messages import ProtocolError
+from cameld.service.connection import Connection
+
+if TYPE_CHECKING:
+    from cameld.service.learning import Learning
+    from cameld.service.service import Service
+
+Listing = dict[str, list[dict[str, Any]]]
+
+
+class Shelves:
+    def __init__(self, service: "Service", learning: "Learning") -> None:
+        self._service = service
+        self._learning = learning
+        self._waiting: set[int] = set()
+
+    def serve(self, connection: Connection, order: messages.Models, _now_s: float) -> None:
+        service, fps, uid = self._service, self._learning.fps, connection.peer.uid
+        if uid in self._waiting:
+            raise ProtocolError("busy", "await the reply to your last `models` request")
+        shelves: dict[str, Shelf] = {
+            "board": fps.board.shelf,
+            "fps": UserFps(service.store, uid).shelf,
+            "taste": service.store.user(uid).shelf,
+        }
+
+        def withdraw() -> None:
+            if order.action == "rollback":
+                shelves[order.shelf].rollback()
+            elif order.action == "reset":
+                shelves[order.shelf].reset()
+
+        def listing() -> Listing:
+            own = fps.loaded_for(uid)
+            in_use = {
+                "board": fps.loaded.generation,
+                "fps": own.generation if own_models(own, fps.base) else None,
+                "taste": service.store.user(uid).taste().generation,
+            }
+            return {
+                name: [each._asdict() | {"in_use": each == in_use[name]} for each in found]
+                for name, found in ((name, shelf.generations()) for name, shelf in shelves.items())
+            }
+
+        def swap(withdrawn: Future[None]) -> None:
+            def reply(listed: Future[Listing]) -> None:
+                self._waiting.remove(uid)
+                try:
+                    withdrawn.result()
+                    connection.send({"type": "models", **listed.result()})
+                except (UserError, OSError) as error:
+                    connection.refuse("storage", str(error))
+
+            if order.action != "list":
+                fps.reload()
+                service.users.reload(uid)
+            self._learning.after_disk(lambda: service.worker.submit(listing, reply))
+
+        if order.action != "list":
+            if order.shelf == "board":
+                service.admins.require(connection.peer)
+            self._learning.trainer.stop("models were withdrawn")
+        self._waiting.add(uid)
+        service.worker.submit(withdraw, swap)

@@ -1,0 +1,99 @@
+"""Starts, watches and stops the one training process."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import structlog
+
+from cameld.service.loop import Loop
+
+log = structlog.get_logger()
+
+_LOOK_EVERY_S = 0.5  # no event tells of heat, nor of every charger
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Ending(NamedTuple):
+    results: dict[str, dict[str, Any]]  # by uid or "board": its `outcomes`, or an `error`
+    stopped: str | None = None  # why we killed it
+    failure: str | None = None  # or how it died
+
+
+class Trainer:
+    def __init__(self, loop: Loop, state_dir: Path, cpus: frozenset[int]) -> None:
+        self._loop = loop
+        self._state_dir = state_dir
+        self._cpus = cpus
+        self._process: subprocess.Popen[bytes] | None = None
+        self._stopped: str | None = None
+        self._obstacle: Callable[[], str | None] = lambda: None
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
+
+    def start(
+        self,
+        board: str,
+        owners: Sequence[str],
+        obstacle: Callable[[], str | None],
+        then: Callable[[Ending], None],
+    ) -> None:
+        """It is killed as soon as `obstacle()` names one. `then` comes however it ends."""
+        command = [sys.executable, "-Pm", "cameld.learn.trainer", str(self._state_dir), board]
+        # A file, as a full pipe would stall it. Its standard input closes if we die.
+        output = os.memfd_create("trainer")
+        try:
+            process = subprocess.Popen(
+                [*command, *owners],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                env=os.environ | _ONE_THREAD,
+            )
+        except OSError as error:
+            os.close(output)
+            then(Ending({}, failure=f"the trainer cannot start: {error}"))
+            return
+        self._process, self._stopped, self._obstacle = process, None, obstacle
+        ended = os.pidfd_open(process.pid)
+
+        def finish(_events: int) -> None:
+            self._loop.unwatch(ended)
+            self._loop.call_at(None, self.look)
+            os.close(ended)
+            process.communicate()
+            printed = os.pread(output, os.fstat(output).st_size, 0)
+            os.close(output)
+            self._process = None
+            then(self._ending(process.returncode, printed))
+
+        self._loop.watch(ended, finish)
+        self._loop.call_later(_LOOK_EVERY_S, self.look)
+        log.info("training", whose=list(owners), pid=process.pid)
+        os.setpriority(os.PRIO_PROCESS, process.pid, 19)
+        os.sched_setscheduler(process.pid, os.SCHED_IDLE, os.sched_param(0))
+        os.sched_setaffinity(process.pid, self._cpus)  # not just the core that we keep to
+
+    def look(self) -> None:
+        if self._process and not self._stopped:
+            self._loop.call_later(_LOOK_EVERY_S, self.look)
+            if why := self._obstacle():
+                self.stop(why)
+
+    def stop(self, why: str) -> None:
+        if self._process and not self._stopped:
+            self._stopped = why
+            self._process.kill()
+
+    def _ending(self, status: int, printed: bytes) -> Ending:
+        if status == 0 and printed:
+            return Ending(json.loads(printed))
+        if self._stopped:
+            log.info("stopped training", why=self._stopped)
+            return Ending({}, stopped=self._stopped)
+        return Ending({}, failure=f"the trainer ended with status {status}: see the service's log")

@@ -1,0 +1,227 @@
+"""Lends the hardware and the power sensor to one admin's client, for profiling or measuring.
+
+The client only plays gestures. The service sets every limit, behind its own undo journal, so they
+go when the client does, however it ends. Anybody else's gesture takes the hardware back at once.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from cameld.learn.store_fps import MOST_TRIALS, BoardFps, Sample, Trial, factory_fps, page_inputs
+from cameld.policy.events import Apply
+from cameld.policy.feedback import missed
+from cameld.policy.frontier import Rung, frontier
+from cameld.predict.fps import knobs
+from cameld.protocol import messages
+from cameld.protocol.messages import KINDS, Page, ProtocolError
+from cameld.service.connection import Connection
+
+if TYPE_CHECKING:
+    from cameld.service.learning import Learning
+    from cameld.service.service import Service
+
+_LOOK_EVERY_S = 0.1  # a sensor of power is only as good as it is read often
+_LONGEST_HOLD_S = 10.0
+_LONGEST_SILENCE_S = 300.0
+_FEWEST_TRIALS = 3  # of each gesture
+
+
+@dataclass
+class _Hold:
+    page: Page
+    rung: Rung
+    since_s: float
+    since_j: float | None
+    throttled: bool = False
+    measured_mw: float | None = None
+
+
+class Trials:
+    def __init__(self, service: "Service", learning: "Learning") -> None:
+        self._service = service
+        self._learning = learning
+        self.waiting: Connection | None = None
+        self._borrower: Connection | None = None
+        self._unattended = False
+        self._heard_s = 0.0
+        self._hold: _Hold | None = None
+        self._held: _Hold | None = None  # the last one, until its frames are reported
+        self._trials: list[Trial] = []
+        self._became: dict[Connection, int] = {}
+        self._lost: tuple[Connection, str] | None = None
+        self.requests: dict[type, Callable[[Connection, Any, float], None]] = {
+            messages.Borrow: self._borrow,
+            messages.Hold: self._hold_rung,
+            messages.Tried: self._tried,
+            messages.Meter: self._meter,
+            messages.Fit: self._fit,
+        }
+
+    @property
+    def running(self) -> bool:
+        return self._borrower is not None
+
+    def browser_uid(self, connection: Connection) -> int:
+        """Whose renderers a client may have placed. Root runs its browser as somebody else."""
+        return self._became.get(connection, connection.peer.uid)
+
+    def make_way(self, connection: Connection) -> None:
+        """Call before a gesture is decided."""
+        if connection is self._borrower:
+            self._release()
+        elif self._borrower:
+            self.end("somebody is using a browser")
+
+    def drop(self, connection: Connection) -> None:
+        self._became.pop(connection, None)
+        if connection is self.waiting:
+            self.waiting = None
+        if connection is self._borrower:
+            self.end("its client has gone")
+
+    def end(self, why: str) -> None:
+        if self._borrower:
+            self._release()
+            self._lost, self._borrower, self._trials = (self._borrower, why), None, []
+            self._service.loop.call_at(None, self.look)
+            self._service.loop.call_later(0, self._learning.review)
+
+    def admit(self) -> None:
+        """The machine is idle, cool and plugged in."""
+        if self.waiting and not self._forbidden():
+            connection, self.waiting = self.waiting, None
+            self._lend(connection, unattended=True)
+
+    def look(self) -> None:
+        if not self._borrower:
+            return
+        service, now_s = self._service, monotonic()
+        service.loop.call_later(_LOOK_EVERY_S, self.look)
+        self._joules()
+        if self._hold:
+            self._hold.throttled |= service.machine.throttled()
+        if why := self._forbidden():
+            self.end(why)
+        elif self._unattended and not service.machine.power(fresh=True).external:
+            self.end("the charger was pulled out")
+        elif now_s - self._heard_s > (_LONGEST_HOLD_S if self._hold else _LONGEST_SILENCE_S):
+            self.end("its client fell silent")
+
+    def _forbidden(self) -> str | None:
+        gate = self._service.gate
+        standing_by = gate.asleep or gate.pause_left_s or gate.mode.mode == "off"
+        return f"cameld is standing by ({self._service.obstacle})" if standing_by else None
+
+    def _borrow(self, connection: Connection, borrow: messages.Borrow, _now_s: float) -> None:
+        self._service.admins.require(connection.peer)
+        if borrow.uid and connection.peer.uid == 0:
+            self._became[connection] = borrow.uid
+        if borrow.when_idle:
+            if self.waiting:
+                raise ProtocolError("busy", "another client already waits to profile this board")
+            self.waiting = connection
+            self._learning.review()
+            return
+        busy = "another client is profiling or measuring" if self._borrower else None
+        if why := busy or self._forbidden() or self._learning.obstacle(on_battery_too=True):
+            raise ProtocolError("not_now", f"cannot start while {why}: try again later")
+        self._lend(connection, unattended=False)
+
+    def _lend(self, connection: Connection, unattended: bool) -> None:
+        service, meter = self._service, self._service.ledger.meter
+        self._learning.trainer.stop("the board is being measured")
+        self._borrower, self._unattended, self._heard_s = connection, unattended, monotonic()
+        self._held = None
+        connection.send(
+            {
+                "type": "lent",
+                "rungs": 0 if service.dry_run else len(frontier(service.machine.board)),
+                "profiled": self._learning.fps.base.profile is not None,
+                "sensor": meter and f"{meter.name} ({meter.scope})",
+            }
+        )
+        self.look()
+
+    def _require(self, connection: Connection, now_s: float) -> None:
+        if connection is not self._borrower:
+            if self._lost and self._lost[0] is connection:
+                raise ProtocolError("interrupted", f"stopped, as {self._lost[1]}: try again later")
+            raise ProtocolError("invalid", "send `borrow` first")
+        self._heard_s = now_s
+
+    def _hold_rung(self, connection: Connection, hold: messages.Hold, now_s: float) -> None:
+        self._require(connection, now_s)
+        self._release()
+        if hold.rung is not None:
+            service = self._service
+            rungs, pages = frontier(service.machine.board), service.pages(connection.number)
+            if not pages or hold.rung >= len(rungs):
+                raise ProtocolError("invalid", f"send a `page`, then a rung below {len(rungs)}")
+            if any(session.gesturing for session in service.sessions.values()):
+                raise ProtocolError("not_now", "a gesture is in progress")
+            rung = rungs[hold.rung]
+            service.apply(Apply(rung.setting, ((connection.number, pages[-1].renderer_pid),)))
+            self._hold = _Hold(pages[-1], rung, monotonic(), self._joules())
+        connection.send({"type": "ok"})
+
+    def _release(self) -> None:
+        if hold := self._hold:
+            hold.throttled |= self._service.machine.throttled()
+            if hold.since_j is not None and (now_j := self._joules()) is not None:
+                hold.measured_mw = 1000 * (now_j - hold.since_j) / (monotonic() - hold.since_s)
+            self._held, self._hold = hold, None
+            self._service.apply(Apply(None, ()))
+
+    def _tried(self, connection: Connection, tried: messages.Tried, now_s: float) -> None:
+        self._require(connection, now_s)
+        hold, self._held = self._held, None
+        if not hold or len(self._trials) >= MOST_TRIALS:
+            raise ProtocolError("invalid", f"report each `hold` once, and {MOST_TRIALS} at most")
+        rung = hold.rung
+        limited = missed(tried.asked_fps, tried.fps, tried.ms / 1000)
+        if not hold.throttled:
+            page, features = page_inputs(factory_fps()[tried.kind], hold.page.features)
+            row = knobs(self._service.machine.board, rung.setting, tried.speed)
+            sample = Sample(tried.kind, page, features, row, tried.asked_fps, tried.fps, limited)
+            busy_mw = rung.power_mw(rung.typical_fps) - rung.idle_mw
+            self._trials.append(Trial(sample, rung.idle_mw, busy_mw, hold.measured_mw))
+        connection.send({"type": "tried", "kept": not hold.throttled, "limited": limited})
+
+    def _meter(self, connection: Connection, _message: object, now_s: float) -> None:
+        self._require(connection, now_s)
+        connection.send({"type": "meter", "joules": self._joules()})
+
+    def _fit(self, connection: Connection, _message: object, now_s: float) -> None:
+        self._require(connection, now_s)
+        trials = self._trials
+        for kind in KINDS:
+            if sum(trial.sample.kind == kind for trial in trials) < _FEWEST_TRIALS:
+                raise ProtocolError(
+                    "training",
+                    f"too few {kind} gestures could be measured: the pages must be long enough to "
+                    "move, and neither heat nor another program may be limiting the clocks",
+                )
+
+        def train(stored: Future[None]) -> None:
+            self.end("it has finished")
+            if error := stored.exception():
+                connection.refuse("storage", str(error))
+            elif self._learning.trainer.running:
+                connection.refuse("not_now", "cameld is already learning: try again later")
+            else:
+                self._learning.train_for(connection, "board")
+
+        self._service.worker.submit(partial(_store, self._learning.fps.board, trials), train)
+
+    def _joules(self) -> float | None:
+        meter = self._service.ledger.meter
+        return meter.joules() if meter else None
+
+
+def _store(board: BoardFps, trials: list[Trial]) -> None:
+    board.trials.remove(board.trials.read())
+    board.trials.append(trials)

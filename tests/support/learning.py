@@ -1,0 +1,67 @@
+"""A board that is slower than its description, as samples and as a browser on the socket."""
+
+import itertools
+import os
+import time
+
+import numpy as np
+
+from cameld.board import Setting, load_board
+from cameld.learn.store_fps import Sample, factory_fps, page_inputs
+from cameld.policy.feedback import missed
+from cameld.policy.frontier import frontier
+from cameld.predict.fps import KNOBS, knobs
+from cameld.protocol.messages import Frames, Gesture, Page
+
+BOARD = load_board("odroid-xu3")
+_SPEEDS = [KNOBS.index(name) for name in ("log_renderer", "log_others", "log_gpu")]
+_SEQ = itertools.count(1)
+
+
+def page(number):
+    return {"nodes": 700.0 + 90 * number, "depth": 14.0, "image_share": 0.3, "text_share": 0.2}
+
+
+def capacity(kind, features, row, speed=1.0):
+    """Of a board that does `speed` times the work that the factory's model expects."""
+    rows = np.array([row], dtype=np.float32)
+    return float(factory_fps()[kind].capacity(features, rows)[0]) * speed
+
+
+def samples(speed, kind="scroll", pages=range(6), each=14, noise=0.05, seed=0):
+    random = np.random.default_rng(seed)
+    rungs = frontier(BOARD)[:-1]
+    found = []
+    for number, turn in itertools.product(pages, range(each)):
+        row = knobs(BOARD, rungs[turn % len(rungs)].setting, random.uniform(200, 2000))
+        most_fps = capacity(kind, page(number), row, speed) * random.lognormal(0, noise)
+        fps = min(most_fps, 60.0)
+        features = page_inputs(factory_fps()[kind], page(number))[1]
+        found.append(Sample(kind, number, features, row, 60.0, fps, missed(60, fps, 1.0)))
+    return found
+
+
+def browse_slowly(client, pages=range(6), speed=0.4, window_s=0.12):
+    """Scroll each page once, reporting what a slower board would show. Counts missed reports."""
+    client.hello("slow", can_drop_events=True, reports_frames=True)
+    misses = 0
+    for number in pages:
+        client.page(Page(number, page(number)))
+        decision = client.gesture(Gesture(number, next(_SEQ), "scroll", "begin", 2000.0))
+        for _ in range(2):
+            row = knobs(BOARD, Setting(**client.status()["setting"]), 2000.0)
+            fps = min(capacity("scroll", page(number), row, speed), decision.target_fps)
+            misses += missed(decision.target_fps, fps, window_s)
+            time.sleep(window_s)  # the service takes no window that is longer than its setting
+            client.send(Frames(number, fps, window_s * 1000))
+        client.gesture(Gesture(number, next(_SEQ), "scroll", "end", 0.0))
+    return misses
+
+
+def stand_in_trainer(directory, code):
+    """Environment in which the trainer's process runs `code` first."""
+    (directory / "site").mkdir()
+    (directory / "site" / "sitecustomize.py").write_text(
+        f"import os, sys, time\nif 'cameld.learn.trainer' in sys.orig_argv: {code}"
+    )
+    return {"PYTHONPATH": os.fspath(directory / "site")}
