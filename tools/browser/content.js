@@ -20,8 +20,9 @@ function watch(signal) {
 
   // The browser may stop the background script at any time; the next message starts it again.
   function post(message) {
-    if (!chrome.runtime.id) watching?.abort(); // the extension was removed or reloaded
-    if (signal.aborted) return;
+    const orphaned = !chrome.runtime.id; // the extension was removed or reloaded
+    if (orphaned) setTimeout(() => watching?.abort());
+    if (orphaned || signal.aborted) return;
     if (!port) {
       port = chrome.runtime.connect();
       port.onMessage.addListener(measure);
@@ -53,7 +54,8 @@ function watch(signal) {
   }, signal);
 
   signal.addEventListener("abort", () => port?.disconnect());
-  for (const type of ["resize", "focus"]) addEventListener(type, measure, { passive: true, signal });
+  addEventListener("resize", measure, { passive: true, signal });
+  addEventListener("focus", measure, { passive: true, signal });
   measure();
   if (lastSurvey) post({ type: "survey", ...lastSurvey.result });
   keepSurveying(lastSurvey, () => gestures.moving, signal, (survey) => {

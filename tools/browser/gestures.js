@@ -1,24 +1,27 @@
 // Infers scrolls, flings and pinches from how the page moves after real input.
 //
-// No listener runs on every frame. Each one is passive and fires once, and a timer arms it again,
-// so a gesture costs ten samples a second however fast the display is. Between gestures there is
-// no timer.
+// All listeners are passive, and none runs on every frame: after a sample they are removed, and a
+// timer puts them back. So a gesture costs eight samples a second however fast the display is.
+// Between gestures there is no timer.
 
 "use strict";
 
 class GestureWatcher {
-  static SAMPLE_MS = 100;
-  // Two missed samples end a gesture, so reports are never more than 500 ms apart.
-  static STILL_MS = 190;
-  static HEARTBEAT_MS = 290;
+  static SAMPLE_MS = 125;
+  // A sample is due at the heartbeat, and a gesture ends if that one is not had in `STILL_MS`.
+  // So reports are at most 500 ms apart.
+  static HEARTBEAT_MS = 400;
+  static STILL_MS = 80;
   // A rise is urgent, since the frame rate may be too low for it. A fall waits for the heartbeat.
   static RISE = 1.3;
   // Movement this long after the last input is a script's, not the user's.
   static TOUCH_LASTS_MS = 10_000;
   static WHEEL_LASTS_MS = 2_000;
+  static FLING_STARTS_MS = 500;
+  static FASTEST_PX_S = 50_000; // more is a jump, such as to an anchor
   static TAP_SLOP_PX = 10;
   // A touchpad does not say how far apart the fingers are.
-  static TOUCHPAD_SPAN_PX = 200;
+  static TOUCHPAD_GAP_PX = 200;
 
   #report;
   #signal;
@@ -61,6 +64,8 @@ class GestureWatcher {
       [window, "scroll"],
       [visualViewport, "scroll"],
       [visualViewport, "resize"],
+      // Firefox tells the page of a new zoom late and in jumps, so a pinch is timed by its fingers.
+      ...(this.#input?.gapPx ? [[window, "touchmove"]] : []),
     ];
   }
 
@@ -74,15 +79,19 @@ class GestureWatcher {
     }
   }
 
+  static #gapPx({ touches: [first, second = first] }) {
+    return Math.hypot(first.screenX - second.screenX, first.screenY - second.screenY);
+  }
+
   #onTouchStart = (event) => {
     if (!event.isTrusted) return;
-    const [first, second = first] = event.touches;
-    this.#end();
+    const [first] = event.touches;
+    this.#forgetInput();
     this.#input = {
       touch: true,
       down: true,
       untilMs: performance.now() + GestureWatcher.TOUCH_LASTS_MS,
-      spanPx: Math.hypot(first.screenX - second.screenX, first.screenY - second.screenY),
+      gapPx: GestureWatcher.#gapPx(event),
       scale: visualViewport.scale,
       x: first.screenX,
       y: first.screenY,
@@ -92,7 +101,11 @@ class GestureWatcher {
 
   #onTouchEnd = (event) => {
     const input = this.#input;
-    if (!event.isTrusted || !input?.down || event.touches.length > 0) return;
+    if (!event.isTrusted || !input?.down) return;
+    if (event.touches.length > 0) {
+      this.#onTouchStart(event); // the fingers that stay begin anew
+      return;
+    }
     const [{ screenX, screenY }] = event.changedTouches;
     if (Math.hypot(screenX - input.x, screenY - input.y) < GestureWatcher.TAP_SLOP_PX) {
       this.#forgetInput();
@@ -103,7 +116,7 @@ class GestureWatcher {
     input.down = false;
     input.untilMs = performance.now() + GestureWatcher.TOUCH_LASTS_MS;
     this.#arm();
-    this.#timer = setTimeout(() => this.#forgetInput(), 5 * GestureWatcher.SAMPLE_MS);
+    this.#timer = setTimeout(() => this.#forgetInput(), GestureWatcher.FLING_STARTS_MS);
   };
 
   #onWheel = (event) => {
@@ -111,13 +124,11 @@ class GestureWatcher {
       this.#armWheel();
       return;
     }
-    if (this.#input?.touch) this.#end();
+    if (this.#input?.touch) this.#forgetInput();
     this.#input = {
       touch: false,
       down: false,
       untilMs: performance.now() + GestureWatcher.WHEEL_LASTS_MS,
-      spanPx: GestureWatcher.TOUCHPAD_SPAN_PX,
-      scale: visualViewport.scale,
     };
     if (this.moving) return;
     this.#arm();
@@ -136,29 +147,40 @@ class GestureWatcher {
       return;
     }
     const before = this.#sample;
-    const now = this.#look(event.target);
+    if (event.touches) this.#input.gapPx = GestureWatcher.#gapPx(event) || this.#input.gapPx;
+    const now = this.#look(event.touches ? null : event.target);
     // One frame can fire several events, and a speed needs two frames.
     if (before?.ms === now.ms) return;
     this.#sample = now;
+    const [kind, distancePx] = before?.scroller === now.scroller ? this.#classify(before, now) : [];
+    if (distancePx) {
+      this.#disarm();
+      const speed = Math.round((1000 * distancePx) / (now.ms - before.ms));
+      this.#advance(kind, Math.min(speed, GestureWatcher.FASTEST_PX_S));
+    } else if (this.#sent && now.ms - this.#sent.ms >= GestureWatcher.HEARTBEAT_MS) {
+      this.#send(this.#sent.kind, "update", this.#sent.speed);
+    }
+    const leftMs = (this.#sent ?? now).ms + GestureWatcher.HEARTBEAT_MS - now.ms;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.#onTimer, GestureWatcher.SAMPLE_MS);
-    if (before?.scroller !== now.scroller) return;
-
-    const { touch, down, spanPx, scale } = this.#input;
-    const pinchPx = (Math.abs(now.scale - before.scale) / scale) * spanPx;
-    const distancePx = pinchPx || Math.hypot(now.x - before.x, now.y - before.y) * now.scale;
-    if (distancePx === 0) return;
-    this.#disarm();
-    const kind = pinchPx ? "pinch" : touch && !down ? "fling" : "scroll";
-    this.#advance(kind, Math.round((1000 * distancePx) / (now.ms - before.ms)));
+    this.#timer = setTimeout(this.#onTimer, Math.min(GestureWatcher.SAMPLE_MS, leftMs));
   };
+
+  #classify(before, now) {
+    const { touch, down, scale } = this.#input;
+    if (now.gapPx && now.scale !== scale) return ["pinch", Math.abs(now.gapPx - before.gapPx)];
+    const zoom = Math.abs(Math.log(now.scale / before.scale));
+    if (!touch && zoom) return ["pinch", zoom * GestureWatcher.TOUCHPAD_GAP_PX];
+    const distancePx = Math.hypot(now.x - before.x, now.y - before.y) * now.scale;
+    return [touch && !down ? "fling" : "scroll", distancePx];
+  }
 
   #look(target) {
     const { pageLeft, pageTop, scale } = visualViewport;
     const scroller = target instanceof Element ? target : null;
     const [x, y] = scroller ? [scroller.scrollLeft, scroller.scrollTop] : [pageLeft, pageTop];
     // The frame's own time: when the event is handled depends on how busy the page is.
-    return { ms: document.timeline.currentTime, scroller, x, y, scale, pageTop };
+    const ms = document.timeline.currentTime;
+    return { ms, scroller, x, y, scale, pageTop, gapPx: this.#input.gapPx };
   }
 
   #onTimer = () => {
@@ -166,7 +188,7 @@ class GestureWatcher {
       this.#armWheel();
     }
     this.#arm();
-    this.#timer = setTimeout(this.#onStill, GestureWatcher.STILL_MS - GestureWatcher.SAMPLE_MS);
+    this.#timer = setTimeout(this.#onStill, GestureWatcher.STILL_MS);
   };
 
   #onStill = () => {

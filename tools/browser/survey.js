@@ -4,10 +4,13 @@
 
 // The promise is 4 ms. The rest is room for one slow step or a garbage collection.
 const SLICE_MS = 1.5;
+// A callback asked for inside an idle period waits for the next, which may be 50 ms off. Several
+// asked for together share one period, and each is still a task that input can get ahead of.
+const SLICES_AT_ONCE = 12;
 const CHANGED_BY = 0.05;
 const SHORTEST_REST_MS = 1000;
 const LONGEST_REST_MS = 30_000;
-// A page that never stops changing is surveyed for at most one part in this many of the time.
+// A page that never stops changing is surveyed for about one part in this many of the time.
 const REST_PER_WORK = 50;
 
 const idleTime = () => new Promise((resolve) => requestIdleCallback(resolve));
@@ -35,22 +38,22 @@ function differ(before, now) {
 /** Resolves to `{result, workMs}`, or to null if `signal` aborts. Waits while `busy()`. */
 async function gatherFeatures(busy, signal) {
   const steps = cameldFeatures.steps(document);
+  let step = { done: false };
   let workMs = 0;
-  for (;;) {
-    const idle = await idleTime();
-    if (signal.aborted) return null;
-    if (busy()) {
-      await sleep(SHORTEST_REST_MS / 2);
-      continue;
-    }
+
+  function slice(idle) {
+    if (signal.aborted || busy()) return;
     const startMs = performance.now();
     const endMs = startMs + Math.min(SLICE_MS, idle.timeRemaining());
-    let step;
-    do step = steps.next();
-    while (!step.done && performance.now() < endMs);
+    while (!step.done && performance.now() < endMs) step = steps.next();
     workMs += performance.now() - startMs;
-    if (step.done) return { result: step.value, workMs };
   }
+
+  while (!step.done && !signal.aborted) {
+    if (busy()) await sleep(SHORTEST_REST_MS / 2);
+    else await Promise.all(Array.from({ length: SLICES_AT_ONCE }, () => idleTime().then(slice)));
+  }
+  return signal.aborted ? null : { result: step.value, workMs };
 }
 
 /** Resolves at the first sign of change. Observing stops then, so a busy page pays only once. */
@@ -78,21 +81,19 @@ async function keepSurveying(last, busy, signal, onSurvey) {
     if (signal.aborted) return;
     const now = outline();
     const change = nextChange(signal);
-    let workMs = 0;
     if (!last || differ(last.outline, now)) {
       const gathered = await gatherFeatures(busy, signal);
       if (!gathered) return;
       last = { result: gathered.result, outline: now };
       onSurvey(last);
-      restMs = SHORTEST_REST_MS;
-      workMs = gathered.workMs;
+      restMs = Math.max(SHORTEST_REST_MS, gathered.workMs * REST_PER_WORK);
     } else {
-      // A clock or a ticker changes the page for ever, and never enough.
-      restMs = Math.min(2 * restMs, LONGEST_REST_MS);
+      restMs *= 2; // a clock or a ticker changes the page for ever, and never enough
     }
+    restMs = Math.min(restMs, LONGEST_REST_MS);
     // A change that comes after a long calm need only settle.
     await Promise.all([
-      sleep(Math.max(restMs, workMs * REST_PER_WORK)),
+      sleep(restMs),
       change.then(() => sleep(SHORTEST_REST_MS / 2)),
     ]);
   }

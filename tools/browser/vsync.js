@@ -10,20 +10,19 @@
 async function measureRefreshHz(disturbed) {
   const FRAMES = 24;
   const times = [];
-  let spareMs = 0;
+  let busyMs = 0;
   while (times.length <= FRAMES) {
-    times.push(await new Promise((resolve) => requestAnimationFrame(resolve)));
+    const time = await new Promise((resolve) => requestAnimationFrame(resolve));
     if (disturbed()) return null;
-    const frame = times.length;
-    requestIdleCallback((idle) => {
-      if (times.length === frame) spareMs += idle.timeRemaining();
-    });
+    times.push(time);
+    // The next task starts once the main thread has done its part of the frame.
+    setTimeout(() => (busyMs += performance.now() - time));
   }
   const gaps = times.slice(1).map((time, index) => time - times[index]);
   const median = gaps.toSorted((a, b) => a - b)[FRAMES / 2];
   // Firefox rounds times to 1 ms, so only the mean of the even gaps is exact enough.
   const even = gaps.filter((gap) => Math.abs(gap - median) < 0.25 * median);
   const evenMs = even.reduce((sum, gap) => sum + gap, 0);
-  if (even.length < 0.75 * FRAMES || spareMs < 0.25 * evenMs) return null;
+  if (even.length < 0.75 * FRAMES || busyMs > 0.5 * median * FRAMES) return null;
   return Math.round((1000 * even.length) / evenMs);
 }

@@ -19,6 +19,7 @@ from cameld.errors import UserError
 from cameld.protocol.client import Client, Disconnected, Reply
 from cameld.protocol.messages import ProtocolError
 
+_STDIN = 0
 _LENGTH = struct.Struct("=I")
 # All that a browser may ask of the daemon, with the type of the reply.
 _REPLIES = {
@@ -45,10 +46,11 @@ class Host:
         while True:
             daemon = self._daemon
             timeout_s = None if daemon else next(self._delays_s, None)
-            readable, _, _ = select.select([0, daemon] if daemon else [0], [], [], timeout_s)
+            watched = [_STDIN, daemon.fileno()] if daemon else [_STDIN]
+            readable, _, _ = select.select(watched, [], [], timeout_s)
             if not readable:
                 self._connect()
-            elif daemon in readable:
+            elif readable != [_STDIN]:
                 self._drain()
             elif (message := _read()) is None:
                 return
@@ -142,7 +144,7 @@ def _read_exactly(count: int) -> bytearray:
     # Unbuffered, because select() cannot see what a buffer has read ahead.
     data = bytearray()
     while len(data) < count:
-        if not (chunk := os.read(0, min(count - len(data), 65536))):
+        if not (chunk := os.read(_STDIN, min(count - len(data), 65536))):
             raise EOFError
         data += chunk
     return data

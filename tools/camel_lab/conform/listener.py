@@ -108,12 +108,13 @@ def examine(listener: socket.socket, finished: Callable[[Report, int], bool]) ->
         while True:
             if last_call_s is None and finished(report, len(guests)):
                 last_call_s = time.monotonic()
-            readable, _, _ = select.select([listener, *guests], [], [], _TICK_S)
+            watched: list[socket.socket | _Guest] = [listener, *guests]
+            readable, _, _ = select.select(watched, [], [], _TICK_S)
             # What was sent before the end still counts.
             if last_call_s and (not readable or time.monotonic() > last_call_s + 5 * _TICK_S):
                 break
             for ready in readable:
-                if ready is listener:
+                if isinstance(ready, socket.socket):
                     guests.append(_Guest(listener.accept()[0], report))
                     report.connections += 1
                 elif not ready.serve():

@@ -1,0 +1,249 @@
+"""Chromium and Firefox behind one interface, and the daemon's view of what they send."""
+
+import base64
+import contextlib
+import time
+
+from camel_lab import firefox
+from camel_lab.extension import setup
+from cameld.chromium.devtools import BrowserError
+from cameld.chromium.tab import Tab
+from cameld.chromium.touch import ticks
+from cameld.protocol.messages import Record
+from cameld.webext.install import chromium_id
+
+PATIENCE_S = 90
+
+
+def eventually(probe, what):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (value := probe()):
+        assert time.monotonic() < deadline_s, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+class Heard:
+    """What the daemon has accepted from its clients."""
+
+    def __init__(self, daemon):
+        self.client = daemon.connect()
+        self.client.request(Record())
+        self.events = []
+
+    def all(self, **fields):
+        while push := self.client.receive(0):
+            self.events.append(push["event"])
+        return [event for event in self.events if fields.items() <= event.items()]
+
+    def forget(self):
+        self.all()
+        self.events.clear()
+
+    def page(self, nodes):
+        """Wait for a page of about this size."""
+
+        def found():
+            pages = self.all(type="page")
+            return [page for page in pages if 0 <= page["features"]["nodes"] - nodes < 20]
+
+        return eventually(found, f"a page of {nodes} elements")[-1]
+
+    def gesture(self, kind, act, once_begun=lambda: None):
+        """Repeat `act` until the daemon has heard a whole gesture, and return its messages.
+
+        On a loaded machine a browser can miss so many frames that there is nothing to report.
+        """
+
+        def attempt():
+            self.forget()
+            act()
+            deadline_s = time.monotonic() + 3
+            while not self.all(kind=kind, phase="begin"):
+                if time.monotonic() > deadline_s:
+                    return False
+                time.sleep(0.05)
+            return True
+
+        eventually(attempt, f"a {kind}")
+        once_begun()
+        end = eventually(lambda: self.all(kind=kind, phase="end"), f"the {kind}'s end")[0]
+        begin = self.all(kind=kind, phase="begin")[0]
+        return [each for each in self.all(kind=kind) if begin["seq"] <= each["seq"] <= end["seq"]]
+
+
+class Chromium:
+    name = "chromium"
+
+    def __init__(self, browser):
+        self.browser = browser
+        self.pid = browser.pid
+        self.devtools = browser.devtools
+        self.tabs = []
+        self.files = {}
+        self.new_tab()
+
+    def _attach(self, url, **options):
+        target = self.devtools.call("Target.createTarget", {"url": url, **options})["targetId"]
+        return target, Tab(self.browser, target)
+
+    @property
+    def tab(self):
+        return self.tabs[-1][1]
+
+    def new_tab(self):
+        size = {} if self.tabs else {"newWindow": True, "width": 600, "height": 900}
+        self.tabs.append(self._attach("about:blank", **size))
+        tab = self.tab
+
+        def serve(request):
+            body = self.files.get(request["request"]["url"], "")
+            tab.send(
+                "Fetch.fulfillRequest",
+                requestId=request["requestId"],
+                responseCode=200,
+                responseHeaders=[{"name": "Content-Type", "value": "text/html"}],
+                body=base64.b64encode(body.encode()).decode(),
+            )
+
+        self.devtools.handlers[tab._session, "Fetch.requestPaused"] = serve
+        tab.call("Fetch.enable")
+        tab.call("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=5)
+
+    def close_tab(self):
+        self.devtools.call("Target.closeTarget", {"targetId": self.tabs.pop()[0]})
+        self.tab.call("Page.bringToFront")
+
+    def open(self, html, path="/", host="127.0.0.1"):
+        url = f"http://{host}{path}"
+        self.files[url] = html
+        self.tab.call("Page.navigate", url=url)
+
+    def run(self, expression, tab=None):
+        call = (tab or self.tab).call
+        reply = call(
+            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
+        )
+        return reply["result"].get("value")
+
+    def extension_listeners(self):
+        worlds = []
+        self.devtools.handlers[self.tab._session, "Runtime.executionContextCreated"] = worlds.append
+        self.tab.call("Runtime.enable")
+        (ours,) = (each["context"] for each in worlds if each["context"]["name"] == "cameld")
+        window = self.tab.call("Runtime.evaluate", expression="window", contextId=ours["id"])
+        found = self.tab.call(
+            "DOMDebugger.getEventListeners", objectId=window["result"]["objectId"]
+        )
+        return found["listeners"]
+
+    def wheel(self, turns):
+        for _ in range(turns):
+            self.tab.send(
+                "Input.dispatchMouseEvent", type="mouseWheel", x=200, y=200, deltaX=0, deltaY=20
+            )
+            time.sleep(0.02)
+
+    def touch(self, frames):
+        epoch_s = time.time() - time.monotonic()
+        kinds = ["touchStart", *["touchMove"] * (len(frames) - 1), "touchEnd"]
+        for kind, fingers, due_s in zip(kinds, [*frames, []], ticks(), strict=False):
+            points = [{"id": index, "x": x, "y": y} for index, (x, y) in enumerate(fingers)]
+            self.tab.send(
+                "Input.dispatchTouchEvent", type=kind, touchPoints=points, timestamp=epoch_s + due_s
+            )
+
+    @contextlib.contextmanager
+    def popup(self):
+        """As a tab in the background, which sees the same active tab as a popup does."""
+        url = f"chrome-extension://{chromium_id()}/popup.html"
+        target, self.popup_tab = self._attach(url, background=True)
+        yield lambda expression: self.run(expression, self.popup_tab)
+        with contextlib.suppress(BrowserError):  # it may have closed itself
+            self.devtools.call("Target.closeTarget", {"targetId": target})
+
+
+class Firefox:
+    name = "firefox"
+
+    def __init__(self, browser, extension_id):
+        self.browser = browser
+        self.pid = browser.pid
+        self.extension_id = extension_id
+        self.tabs = [browser.call("WebDriver:GetWindowHandle")]
+
+    def new_tab(self):
+        self.tabs.append(self.browser.call("WebDriver:NewWindow", type="tab")["handle"])
+        self.browser.call("WebDriver:SwitchToWindow", handle=self.tabs[-1])
+
+    def close_tab(self):
+        self.browser.call("WebDriver:CloseWindow")
+        self.tabs.pop()
+        self.browser.call("WebDriver:SwitchToWindow", handle=self.tabs[-1])
+
+    def open(self, html, path="/", host="127.0.0.1"):
+        self.browser.open(self.browser.serve(path, html.encode()).replace("127.0.0.1", host))
+
+    def run(self, expression):
+        return self.browser.run(f"return {expression}")
+
+    def wheel(self, turns):
+        turn = {"type": "scroll", "x": 200, "y": 200, "deltaX": 0, "deltaY": 20, "duration": 20}
+        self.browser.perform({"type": "wheel", "id": "wheel", "actions": [turn] * turns})
+
+    def touch(self, frames):
+        """WebDriver's touches go straight to the page and scroll nothing, so use the widget's."""
+        self.browser.run_privileged(
+            """
+            const utils = window.windowUtils;
+            const { screenX, screenY } = gBrowser.selectedBrowser;
+            const put = (fingers, state) => fingers.forEach(([x, y], id) =>
+              utils.sendNativeTouchPoint(id, state, screenX + x, screenY + y, 1, 90, null));
+            return (async (frames) => {
+              for (const fingers of frames) {
+                await new Promise((resolve) => window.setTimeout(resolve, 16));
+                put(fingers, utils.TOUCH_CONTACT);
+              }
+              put(frames.at(-1), utils.TOUCH_REMOVE);
+            })(arguments[0]);
+            """,
+            frames,
+        )
+
+    @contextlib.contextmanager
+    def popup(self):
+        before = self.browser.call("WebDriver:GetWindowHandles")
+        self.browser.run_privileged(
+            """
+            const url = WebExtensionPolicy.getByID(arguments[0]).getURL("popup.html");
+            gBrowser.addTrustedTab(url, { inBackground: true });
+            """,
+            self.extension_id,
+        )
+        (handle,) = eventually(
+            lambda: set(self.browser.call("WebDriver:GetWindowHandles")) - set(before), "the popup"
+        )
+
+        def run(expression):
+            self.browser.call("WebDriver:SwitchToWindow", handle=handle, focus=False)
+            try:
+                return self.run(expression)
+            finally:
+                self.browser.call("WebDriver:SwitchToWindow", handle=self.tabs[-1], focus=False)
+
+        yield run
+        self.browser.call("WebDriver:SwitchToWindow", handle=handle, focus=False)
+        self.browser.call("WebDriver:CloseWindow")
+        self.browser.call("WebDriver:SwitchToWindow", handle=self.tabs[-1])
+
+
+@contextlib.contextmanager
+def start(name, installation):
+    if name == "chromium":
+        with setup.chromium(installation) as browser:
+            yield Chromium(browser)
+        return
+    prefs = {"dom.w3c_touch_events.enabled": 1, "xpinstall.signatures.required": False}
+    with firefox.launch(prefs, env={"HOME": str(installation.home)}) as browser:
+        # For good, not as a temporary add-on: the way that `camelctl browser install` describes.
+        yield Firefox(browser, browser.call("Addon:Install", path=str(installation.xpi)))
