@@ -111,7 +111,8 @@ class Examiner:
         if isinstance(message, Ping):
             return {"type": "ok"}
         if not isinstance(message, Page | Gesture | Frames | Complaint):
-            return {"type": "error", "code": "forbidden", "message": "this is camel-lab conform"}
+            why = f"camel-lab conform answers only a browser's messages, not `{raw['type']}`"
+            return {"type": "error", "code": "forbidden", "message": why}
         if self._hello is None:
             raise ProtocolError("no_hello", f"`{raw['type']}` came before `hello`")
         if isinstance(message, Page):
