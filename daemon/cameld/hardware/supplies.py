@@ -1,5 +1,6 @@
 """Chargers and batteries."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +53,12 @@ class Supply:
 
 def find_supplies(root: Path) -> tuple[list[Supply], list[Supply]]:
     """The machine's own batteries and chargers: not those of a mouse, nor an empty bay."""
-    supplies = map(Supply, sorted(root.glob("sys/class/power_supply/*")))
+    directory = f"{root}/sys/class/power_supply"
+    try:
+        names = sorted(os.listdir(directory))
+    except OSError:
+        names = []
+    supplies = (Supply(Path(directory, name)) for name in names)
     own = [supply for supply in supplies if supply.text("scope") != "Device"]
     return (
         [supply for supply in own if supply.is_battery and supply.text("present") != "0"],

@@ -1,17 +1,19 @@
 """Each browser's session, and each user's running totals since the daemon started."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from cameld.hardware.energy import Meter
 from cameld.policy.events import Decide, Spent
-from cameld.protocol.messages import Frames, Hello, Page
+from cameld.protocol import limits
+from cameld.protocol.messages import Frames, Hello, Page, ProtocolError
 from cameld.service.connection import Connection
 
 
 @dataclass(slots=True)
 class Account:
-    features_held: int = 0
+    features_held: int = 0  # at most: pages that are forgotten come off only at a recount
     gestures: int = 0
     presented_frames: float = 0.0
     missed_frames: float = 0.0
@@ -21,6 +23,21 @@ class Account:
     last: Decide | None = None
     last_s: float = 0.0
 
+    def make_room(self, page: Page, held: Callable[[], Iterable[Page]]) -> None:
+        """Count a new page against the user's limit, or refuse it."""
+        self.features_held += _size(page)
+        if self.features_held > limits.FEATURES_PER_USER:
+            self.features_held = sum(map(_size, held())) + _size(page)
+        if self.features_held > limits.FEATURES_PER_USER:
+            raise ProtocolError(
+                "too_many_features",
+                f"a user's pages may hold {limits.FEATURES_PER_USER} features; close a connection",
+            )
+
+
+def _size(page: Page) -> int:
+    return len(page.features) + len(page.viewports) + sum(map(len, page.viewports))
+
 
 @dataclass(slots=True)
 class Session:
@@ -29,7 +46,6 @@ class Session:
     connection: Connection
     hello: Hello
     account: Account
-    features_held: int = 0
     gesturing: bool = False
     target_fps: float = 0.0
     meter_j: float | None = None  # the latest reading during its gesture
@@ -39,12 +55,6 @@ class Ledger:
     def __init__(self, meter: Meter | None) -> None:
         self.meter = meter
         self.accounts: dict[int, Account] = defaultdict(Account)
-
-    def hold(self, session: Session, pages: list[Page]) -> None:
-        """These are now all the pages that the controller keeps for the session."""
-        held = sum(len(page.features) + sum(map(len, page.viewports)) for page in pages)
-        session.account.features_held += held - session.features_held
-        session.features_held = held
 
     def begin(self, session: Session) -> None:
         session.gesturing = True

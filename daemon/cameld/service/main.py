@@ -11,7 +11,8 @@ import click
 from cameld import paths
 from cameld.errors import UserError
 
-_PATH = click.Path(path_type=Path)
+# click's own test, access(2), takes no account of the service's capabilities.
+_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,7 +5,7 @@ arrival and its reply there is only the controller and the hardware: all else co
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -20,7 +20,7 @@ from cameld.policy import events
 from cameld.policy.controller import Controller
 from cameld.predict.layout import LayoutAdvisor
 from cameld.predict.models import Models
-from cameld.protocol import limits, messages
+from cameld.protocol import messages
 from cameld.protocol.messages import VERSION, ProtocolError
 from cameld.service.config import Config
 from cameld.service.connection import Connection
@@ -129,7 +129,6 @@ class Service:
         if session := self.sessions.get(connection.number):
             self.feed(events.Left(connection.number), monotonic())
             self.ledger.end(session)
-            self.ledger.hold(session, [])
             self.machine.forget(connection.number)
             del self.sessions[connection.number]
         if connection in self.pacers.connections:
@@ -188,20 +187,20 @@ class Service:
 
     def _page(self, connection: Connection, page: messages.Page, now_s: float) -> None:
         session, machine, peer = self._session(connection), self.machine, connection.peer
-        if session.account.features_held >= limits.FEATURES_PER_USER:
-            raise ProtocolError(
-                "too_many_features",
-                f"a user's pages may hold {limits.FEATURES_PER_USER} features; close a connection",
-            )
-        # The controller does its predicting now, so that the first gesture finds it done.
-        self.feed(events.Received(connection.number, page), now_s)
+        session.account.make_room(page, lambda: self._pages_of(peer.uid))
         threads = self.layout.threads(page.features, machine.power().external, machine.online_cpus)
         connection.send({"type": "layout", "page": page.page, "threads": threads})
+        # The browser may be waiting to style the page, but no finger is that quick.
+        self.feed(events.Received(connection.number, page), now_s)
         uid = self.learning.trials.browser_uid(connection)
         machine.track(connection.number, uid, peer.pid, page.renderer_pid)
-        self.ledger.hold(session, self.pages(connection.number))
         self._recorders.copy(connection, page, now_s)
         self.review_conditions()
+
+    def _pages_of(self, uid: int) -> Iterator[messages.Page]:
+        for client, session in self.sessions.items():
+            if session.connection.peer.uid == uid:
+                yield from self.pages(client)
 
     def _gesture(self, connection: Connection, gesture: messages.Gesture, now_s: float) -> None:
         session = self._session(connection)

@@ -52,9 +52,7 @@ def report(service: "Service", peer: Peer) -> dict[str, Any]:
         "last_decision": _last_decision(accounts),
         "setting": service.setting and service.setting._asdict(),
         "limits": machine.limits(),
-        # Placements name processes and carry no owner, so a user sees them only when they must
-        # all be that user's.
-        "placement": machine.placement() if len(sessions) == len(service.sessions) else [],
+        "placement": machine.placement([session.connection.number for session in sessions]),
         "gestures": sum(account.gestures for account in accounts),
         "frames": {
             "presented": round(sum(account.presented_frames for account in accounts)),
