@@ -6,6 +6,7 @@ import sys
 import venv
 
 import pytest
+
 from support import needs
 from support.wheel import build_wheel
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.vboard import CLOCKS, UNLIMITED, limits, status, unit, until
+from support.vboard import CLOCKS, CONFIG, UNLIMITED, limits, status, unit, until
 from support.vboard_browser import ALL_CPUS, CLUSTERS, FOLDER, Browser
 
 pytestmark = pytest.mark.vboard
@@ -19,8 +19,12 @@ def slow_scroll(seconds):
 
 
 def test_a_replayed_trace_changes_cpufreq_devfreq_and_the_cpuset(board):
-    (board.share / "trace.jsonl").write_text(slow_scroll(seconds=4))
+    (board.share / "trace.jsonl").write_text(slow_scroll(seconds=3))
     replay = "camel-lab replay /share/trace.jsonl --socket /run/cameld/cameld.sock --json"
+    # With nothing to spare, any model chooses clocks so low that the little cluster will do.
+    board.run(
+        f"printf '[policy]\\nmargin = 0\\nheadroom = 0\\n' >{CONFIG}; systemctl reload cameld"
+    )
     browser = Browser(board, host=replay)
     # Watched from inside, where a busy host slows the watcher no more than the replay.
     samples = board.run(

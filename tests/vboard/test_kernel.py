@@ -90,6 +90,14 @@ def test_a_cap_left_on_an_offline_cluster_by_a_killed_daemon_is_lifted(board, br
     until(lambda: status(board)["board"], "odroid-xu3")
 
 
+def test_a_cap_left_on_an_offline_cluster_by_a_stopped_daemon_is_lifted(board, browser):
+    set_big_cluster(board, online=False)
+    board.run("systemctl stop cameld.service")
+    set_big_cluster(board, online=True)
+    assert browser.is_released()
+    assert unit(board, "MainPID") == "0"
+
+
 def test_charger_and_battery_events_start_and_stop_the_saving(board, browser):
     board.run("camelctl mode low-battery 30")
     assert browser.is_released()
@@ -107,6 +115,7 @@ def test_limits_are_lifted_before_a_suspend_and_work_after_it(board, browser):
     # The 9p driver does not survive a suspend, so it sits this one out.
     device = board.run(f"basename {driver}/virtio*")
     board.run(f"""
+        mkdir -p $(dirname {hook})
         printf '#!/bin/sh\\ncat {files} >/run/caps-$1\\n' >{hook}; chmod +x {hook}
         umount /share; echo {device} >{driver}/unbind
     """)
@@ -116,7 +125,7 @@ def test_limits_are_lifted_before_a_suspend_and_work_after_it(board, browser):
         board.wait("test -e /run/caps-post")
     finally:
         board.run(f"""
-            rm {hook}; echo {device} >{driver}/bind
+            rm -r $(dirname {hook}); echo {device} >{driver}/bind
             mount -t 9p -o trans=virtio,msize=512000 share /share
         """)
     assert board.run("cat /run/caps-pre; rm /run/caps-*").split() == [

@@ -8,19 +8,20 @@ from support.vboard import CONFIG, UNLIMITED, footprint, limits, status
 
 pytestmark = pytest.mark.vboard
 
-EDIT = "margin = 0.2"
+EDIT = f"sed -i 's/^#margin .*/margin = 0.2/' {CONFIG}"
+IS_EDITED = f"grep -x 'margin = 0.2' {CONFIG}"
 RATINGS = "/var/lib/cameld/ratings"
 
 
 def test_an_upgrade_keeps_an_edited_config_and_the_operators_choices(board, install):
-    board.run(f"echo '{EDIT}' >>{CONFIG}; systemctl disable cameld-sleep.service")
+    board.run(f"{EDIT}; systemctl disable cameld-sleep.service")
     before = footprint(board)
     try:
         assert f"Keeping your {CONFIG}" in install()
         assert outside_venv(footprint(board)) == outside_venv(before)
     finally:
         board.run("systemctl enable cameld-sleep.service")
-    assert board.run(f"tail -n 1 {CONFIG}") == EDIT
+    assert board.run(IS_EDITED)
     board.run("systemctl is-active cameld.service")
 
 
@@ -44,14 +45,14 @@ def test_a_failed_upgrade_leaves_the_old_version_running(board, wheel):
 
 
 def test_removal_in_mid_gesture_leaves_the_machine_as_it_was(board, browser, wheel, pristine):
-    board.run(f"echo kept >{RATINGS}; chown cameld: {RATINGS}; echo '{EDIT}' >>{CONFIG}")
+    board.run(f"echo kept >{RATINGS}; chown cameld: {RATINGS}; {EDIT}")
     board.run("systemctl enable cameld-pacer.service")
 
     board.run("cameld-uninstall")
     assert limits(board) == UNLIMITED
     assert browser.is_released()
     assert board.run(f"stat -c %U {RATINGS}; cat {RATINGS}") == "root\nkept"
-    assert board.run(f"tail -n 1 {CONFIG}") == EDIT
+    assert board.run(IS_EDITED)
     left = set(footprint(board)) ^ set(pristine)
     assert [line for line in left if not line.startswith(("/var/lib/cameld", "/etc/cameld"))] == []
 

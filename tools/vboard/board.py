@@ -9,7 +9,7 @@ import subprocess
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cameld.errors import UserError
@@ -19,6 +19,7 @@ QEMU = "qemu-system-x86_64"
 # Limits for a host that is busy with other things; an idle one needs a tenth of them.
 BOOT_TIMEOUT_S = 600
 COMMAND_TIMEOUT_S = 180
+_KNOCK_S = 4
 
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 mitigations=off nowatchdog audit=0 tsc=reliable "
@@ -41,13 +42,18 @@ class Board:
         self, script: str, user: str = "root", timeout_s: float = COMMAND_TIMEOUT_S
     ) -> subprocess.CompletedProcess[str]:
         """Run a bash script, which stops at its first failing command."""
+        return self._ask(script, user, timeout_s, reply_timeout_s=timeout_s + COMMAND_TIMEOUT_S)
+
+    def _ask(
+        self, script: str, user: str, timeout_s: float, reply_timeout_s: float
+    ) -> subprocess.CompletedProcess[str]:
         request = {"id": uuid.uuid4().hex, "script": script, "user": user, "timeout_s": timeout_s}
         with (self.folder / "agent.lock").open("w") as lock, socket.socket(socket.AF_UNIX) as port:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            port.settimeout(timeout_s + COMMAND_TIMEOUT_S)
+            port.settimeout(reply_timeout_s)
             port.connect(str(self.folder / "agent.sock"))
-            port.sendall(json.dumps(request).encode() + b"\n")
-            with port.makefile() as replies:
+            port.sendall(f"\n{json.dumps(request)}\n".encode())
+            with port.makefile(errors="replace") as replies:
                 for line in replies:
                     # Any other line answers a caller who gave up waiting.
                     if f'"{request["id"]}"' in line:
@@ -92,6 +98,12 @@ class Board:
                 next(line for line in lines if '"suspended"' in line or '"SUSPEND"' in line)
                 qmp.sendall(b'{"execute": "system_wakeup"}')
                 next(line for line in lines if '"WAKEUP"' in line)
+        # What is sent before the guest has its serial port back is lost.
+        for _ in range(COMMAND_TIMEOUT_S // _KNOCK_S):
+            with suppress(TimeoutError):
+                self._ask("true", "root", COMMAND_TIMEOUT_S, reply_timeout_s=_KNOCK_S)
+                return
+        raise GuestError(f"The guest did not wake. Its console:\n{self.console()}")
 
     def console(self) -> str:
         return (self.folder / "console.log").read_text(errors="replace")[-3000:]

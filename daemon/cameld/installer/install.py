@@ -128,6 +128,7 @@ def _system_files(package: Path) -> dict[Path, str | Path]:
 
     files: dict[Path, str | Path] = {
         SYSUSERS: (shipped / "sysusers.conf").read_text(),
+        LOCAL / "lib/udev/rules.d/90-cameld.rules": (shipped / "90-cameld.rules").read_text(),
         UNITS / "user@.service.d/cameld.conf": (shipped / "user-cpuset.conf").read_text(),
     }
     for unit in [*shipped.glob("*.service"), *shipped.glob("*.socket")]:

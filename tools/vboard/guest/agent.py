@@ -42,10 +42,13 @@ def execute(script: str, user: str, timeout_s: float) -> dict[str, Any]:
 def main() -> None:
     port = os.open(PORT, os.O_RDWR | os.O_NOCTTY)
     tty.setraw(port)
-    with open(port) as requests, open(port, "w", closefd=False) as replies:
+    with open(port, "rb") as requests, open(port, "w", closefd=False) as replies:
         open("/share/ready", "w").close()
         for line in requests:
-            request = json.loads(line)
+            try:
+                request = json.loads(line)
+            except ValueError:
+                continue  # the rest of it came while the port was waking up
             reply = {"id": request.pop("id"), "result": execute(**request)}
             print(json.dumps(reply), file=replies, flush=True)
 
