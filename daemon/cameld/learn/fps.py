@@ -12,13 +12,14 @@ from cameld.learn.store_fps import (
     Base,
     BoardFps,
     Report,
+    Sample,
     Trial,
     UserFps,
     factory_fps,
     own_models,
     today,
 )
-from cameld.learn.transfer import Table, capacity
+from cameld.learn.transfer import Array, Table, capacity
 from cameld.learn.weights import Weights
 from cameld.predict.fps_bound import BoundedFps
 from cameld.protocol.messages import KINDS, Kind
@@ -79,9 +80,9 @@ def retrain_user_fps(user: UserFps, base: Base) -> list[str]:
         reports = _usable(stored, kind, base)
         if any(report.flagged and id_ > answered for id_, report in reports.items()):
             new = np.array([id_ > seen or kind not in own for id_ in reports])
-            verdict = _review_reports(
-                list(reports.values()), new, base.models[kind], own.get(kind, base.models[kind])
-            )
+            samples = [report.sample for report in reports.values()]
+            start, current = base.models[kind], own.get(kind, base.models[kind])
+            verdict = review_reports(samples, new, _weights(start), _weights(current))
             outcomes.append(f"{kind}: {verdict.reason}")
             if model := verdict.to_onnx(kind, base.basis(kind)):
                 tuned[kind] = model
@@ -104,16 +105,15 @@ def _usable(stored: Mapping[int, Report], kind: Kind, base: Base) -> dict[int, R
     return {id_: report for id_, report in reports.items() if report.sample.page not in slow}
 
 
-def _review_reports(
-    reports: Sequence[Report], new: np.ndarray, base: BoundedFps, current: BoundedFps
+def review_reports(
+    samples: Sequence[Sample], new: Array, start: Weights, current: Weights
 ) -> Verdict:
-    start = _weights(base)
-    table = Table.of([report.sample for report in reports], start)
+    table = Table.of(samples, start)
     least_fps = _LEAST_SHARE * capacity(start, table)
     believed = table.fps.clip(least_fps, None)
     limited = table.limited & (believed < table.asked_fps)
     table = replace(table, fps=np.minimum(believed, table.asked_fps), limited=limited)
-    return review(start, _weights(current), table, new)
+    return review(start, current, table, new)
 
 
 def _weights(model: BoundedFps) -> Weights:

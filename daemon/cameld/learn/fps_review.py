@@ -23,7 +23,9 @@ class Verdict(NamedTuple):
     reason: str
 
     def to_onnx(self, kind: Kind, tuned_from: str) -> bytes | None:
-        return self.weights and self.weights.to_onnx(
+        if self.weights is None:
+            return None
+        return self.weights.to_onnx(
             kind=kind, knobs=KNOBS, bound=self.bound, tuned_from=tuned_from, basis="measured"
         )
 

@@ -8,13 +8,23 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 from cameld.errors import UserError
 from cameld.learn.store import Store
 
 
+def command(state_dir: Path, board: str, owners: Sequence[str]) -> list[str]:
+    return [sys.executable, "-Pm", "cameld.learn.trainer", str(state_dir), board, *owners]
+
+
+def environment() -> dict[str, str]:
+    return {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
 def train(store: Store, board: str, whose: str) -> list[str]:
+    # Not at the top: the service imports this module too.
     from cameld.learn.fps import retrain_board, retrain_user_fps
     from cameld.learn.qoe import retrain_user
     from cameld.learn.store_fps import BoardFps, UserFps

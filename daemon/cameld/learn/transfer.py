@@ -30,7 +30,7 @@ _SPEEDS = [KNOBS.index(name) - len(KNOBS) for name in ("log_renderer", "log_othe
 
 # Standard deviations of the prior. Those of speeds and frame rates are in natural logarithms.
 _SHIFTS = np.array([[0.7, 0.7, 0.7], [0.3, 0, 0], [0, 0.3, 0], [0, 0, 0.5]])  # all, then each
-_WEIGHT = 0.03
+_WEIGHT = 0.06
 _PAGE = 0.15  # what sets a page apart that its features do not show
 _NOISE = 0.06
 _ITERATIONS = 100

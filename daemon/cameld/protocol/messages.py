@@ -177,7 +177,7 @@ class Borrow:
     """Asks for the hardware and the power sensor, for as long as nobody else needs them."""
 
     when_idle: _Flag = False  # wait for an idle spell on external power
-    uid: Annotated[int, Strictly(ge=1, lt=2**32)] | None = None  # whom a root client has become
+    uid: Annotated[int, Strictly(ge=1, lt=2**32)] | None = None  # that root runs its browser as
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,19 +3,18 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import structlog
 
+from cameld.learn.trainer import command, environment
 from cameld.service.loop import Loop
 
 log = structlog.get_logger()
 
 _LOOK_EVERY_S = 0.5  # no event tells of heat, nor of every charger
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Ending(NamedTuple):
@@ -45,15 +44,14 @@ class Trainer:
         then: Callable[[Ending], None],
     ) -> None:
         """It is killed as soon as `obstacle()` names one. `then` comes however it ends."""
-        command = [sys.executable, "-Pm", "cameld.learn.trainer", str(self._state_dir), board]
         # A file, as a full pipe would stall it. Its standard input closes if we die.
         output = os.memfd_create("trainer")
         try:
             process = subprocess.Popen(
-                [*command, *owners],
+                command(self._state_dir, board, owners),
                 stdin=subprocess.PIPE,
                 stdout=output,
-                env=os.environ | _ONE_THREAD,
+                env=environment(),
             )
         except OSError as error:
             os.close(output)

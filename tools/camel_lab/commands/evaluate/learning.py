@@ -19,12 +19,15 @@ from cameld.cli import json_option, print_json
 def command(data: Path | None, quick: bool, as_json: bool) -> None:
     """Grade learning on the device, with simulated users and boards on real pages."""
     from camel_lab import measurements, qoe_study
+    from camel_lab.transfer import study
 
     pages = measurements.load(data or paths.MODELS / "measurements")
-    figures = qoe_study.evaluate_qoe(pages, quick)
+    figures = qoe_study.evaluate_qoe(pages, quick) | study.evaluate_transfer(pages, quick)
     if as_json:
         print_json({**figures, "pages": len(pages), "basis": "simulated"})
         return
     click.echo(f"Simulated, on {len(pages)} measured pages")
-    for name, label in qoe_study.ROWS.items():
+    for name, label in (qoe_study.ROWS | study.ROWS).items():
         click.echo(f"{figures[name]:7.1%}  {label}")
+    cost = "{retraining_s:.1f} s of CPU and {retraining_mb:.0f} MB".format(**figures)
+    click.echo(f"Measured here: retraining on a full store of reports takes {cost}")

@@ -1,0 +1,37 @@
+"""Which gestures to try on each page, and under which rungs of the frontier."""
+
+import random
+from typing import NamedTuple
+
+from cameld.protocol.messages import KINDS, Kind
+
+ROUNDS = 6  # of each gesture on each page
+_SLOWEST_PX_S, _FASTEST_PX_S = 100, 4000
+_SLOWEST_FLING_PX_S = 800  # at launch: a slower one is over too soon
+
+
+class Attempt(NamedTuple):
+    kind: Kind
+    speed_px_s: float
+    rung: int
+
+
+def plan(page: int, rungs: int, rounds: int = ROUNDS) -> list[Attempt]:
+    """A Latin square of rungs and speeds, in random order so that warming up favours none.
+
+    It leans to the slow rungs. A gesture that fills the display gives only a lower bound.
+    """
+    dice = random.Random(page)
+
+    def spread() -> list[float]:
+        return [(step + dice.random()) / rounds for step in dice.sample(range(rounds), rounds)]
+
+    attempts = []
+    for kind in KINDS:
+        slowest = _SLOWEST_FLING_PX_S if kind == "fling" else _SLOWEST_PX_S
+        attempts += [
+            Attempt(kind, slowest * (_FASTEST_PX_S / slowest) ** speed, int(rungs * height**2))
+            for speed, height in zip(spread(), spread(), strict=True)
+        ]
+    dice.shuffle(attempts)
+    return attempts

@@ -1,0 +1,87 @@
+"""Plays pages under the frontier's settings, and tells the service what came of each gesture."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cameld.chromium.browser import NoBrowserError
+from cameld.chromium.cpu import process_type, settle
+from cameld.chromium.gestures import Player, Stroke
+from cameld.chromium.touch import REFRESH_HZ
+from cameld.errors import UserError
+from cameld.profiling.loan import Loan, uses_gpu
+from cameld.profiling.plan import Attempt, plan
+from cameld.protocol.client import Client, Disconnected
+from cameld.protocol.messages import KINDS, Fit, Hold, Page, ProtocolError, Tried
+
+FEWEST_PAGES = 3  # so that some can be held back
+_DURATION_S = 0.8
+_LEAD_S = 0.15  # for the clocks to come down, and for what was drawn ahead to be used up
+
+
+@dataclass
+class Summary:
+    pages: int = 0
+    gestures: int = 0  # measured and kept
+    limited: int = 0
+    throttled: int = 0
+    gpu: bool = False
+    sensor: str | None = None
+    skipped: list[str] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)
+
+
+def profile(loan: Loan, files: Sequence[Path], rounds: int, done: Callable[[], None]) -> Summary:
+    """Calls `done()` after each page."""
+    if not loan.rungs:
+        raise UserError("cameld can set no clock here, so there is nothing to profile")
+    summary = Summary(sensor=loan.sensor)
+    loan.client.hello("camelctl profile")
+    for number, path in enumerate(files):
+        if len(files) - len(summary.skipped) < FEWEST_PAGES:
+            break
+        try:
+            _profile_page(loan, path, plan(number, loan.rungs, rounds), summary)
+            summary.pages += 1
+        except (NoBrowserError, ProtocolError, Disconnected):
+            raise
+        except (UserError, OSError) as error:
+            summary.skipped.append(f"{path.name}: {error}")
+        done()
+    if summary.pages < FEWEST_PAGES:
+        raise UserError("\n".join([f"it takes {FEWEST_PAGES} usable pages", *summary.skipped]))
+    summary.outcomes = loan.client.request(Fit(), "retrained")["outcomes"]
+    return summary
+
+
+def _profile_page(loan: Loan, path: Path, attempts: list[Attempt], summary: Summary) -> None:
+    client = loan.client
+    with loan.opened(path) as tab:
+        summary.gpu = uses_gpu(tab)
+        renderer = next(p for p in tab.browser.processes() if process_type(p) == "renderer")
+        client.page(Page(0, tab.features().features, renderer_pid=renderer.pid))
+        player = Player(tab)
+        settle(tab.browser, limit_s=3.0)
+        for kind in KINDS:  # the first of each loads code and fills caches
+            player.play(Stroke(kind, 1000, duration_s=0.15))
+        for kind, speed_px_s, rung in attempts:
+            stroke = Stroke(kind, speed_px_s, duration_s=_DURATION_S, lead_s=_LEAD_S)
+            if run := player.play(stroke, _Holding(client, rung)):
+                mean_px_s = min(run.moved_px / run.duration_s, speed_px_s)
+                tried = Tried(kind, mean_px_s, REFRESH_HZ, run.fps, run.duration_s * 1000)
+                reply = client.request(tried, "tried")
+                summary.gestures += reply["kept"]
+                summary.limited += reply["kept"] and reply["limited"]
+                summary.throttled += not reply["kept"]
+
+
+@dataclass
+class _Holding:
+    client: Client
+    rung: int
+
+    def __enter__(self) -> None:
+        self.client.request(Hold(self.rung))
+
+    def __exit__(self, *_: object) -> None:
+        self.client.request(Hold())

@@ -1,0 +1,89 @@
+"""`camel-lab measure`"""
+
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cameld import paths
+from cameld.cli import json_option, print_json
+from cameld.errors import UserError
+
+
+@click.command("measure")
+@click.option(
+    "--pages",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of saved HTML or MHTML pages.  [default: cameld's own]",
+)
+@click.option(
+    "--trace",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The gestures to play.  [default: two scrolls, a fling and a pinch]",
+)
+@click.option(
+    "--rounds",
+    type=click.IntRange(2, 1000),
+    default=8,
+    show_default=True,
+    help="Each takes the next page, and about a minute.",
+)
+@click.option(
+    "--socket",
+    type=click.Path(path_type=Path, readable=False),
+    default=paths.SOCKET,
+    show_default=True,
+    help="The daemon's socket.",
+)
+@json_option
+def command(
+    pages: Path | None, trace: Path | None, rounds: int, socket: Path, as_json: bool
+) -> None:
+    """Measure the energy that cameld saves, with this machine's power sensor.
+
+    Plays the same gestures in Chromium with cameld on and off by turns. Needs root or the admin
+    group, and a machine that is otherwise idle.
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from camel_lab import metering
+    from camel_lab.traces import read_gestures
+    from cameld.profiling.loan import borrow, page_files
+
+    gestures = read_gestures(trace) if trace else metering.GESTURES
+    if not gestures:
+        raise UserError(f"{trace} holds no scroll, fling or pinch")
+    with page_files(pages) as files, borrow(socket) as loan:
+        metering.require_sensor(loan)
+        if obstacle := loan.client.status()["mode"]["obstacle"]:
+            raise UserError(f"cameld is standing by ({obstacle}): run `camelctl mode always`")
+        turns = metering.measure(loan, list(islice(cycle(files), rounds)), gestures)
+        console = Console(stderr=True)
+        shown = track(turns, "Measuring", rounds, console=console, disable=not console.is_terminal)
+        result = metering.summarise(list(shown)) | {"sensor": loan.sensor}
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(_describe(result))
+
+
+def _describe(result: dict[str, Any]) -> str:
+    low, high = result["saving_interval"]
+    low_j, high_j = result["saved_j_interval"]
+    lines = [
+        f"Measured by {result['sensor']}, in {result['pages']} rounds. The mean turn:",
+        *(
+            "  cameld {:3}  {joules:7.2f} J in {seconds:.1f} s, at {fps:.0f} fps".format(
+                name, **result[name]
+            )
+            for name in ("off", "on")
+        ),
+        f"Saved {result['saved_j']:.2f} J, or {result['saving']:.1%}. "
+        f"{result['confidence']:.0%} interval: {low_j:.2f} to {high_j:.2f} J, "
+        f"or {low:.1%} to {high:.1%}.",
+    ]
+    if low <= 0 <= high:
+        lines.append("That cannot be told from no saving: close other programs, or add --rounds.")
+    return "\n".join(lines)
