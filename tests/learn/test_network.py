@@ -3,21 +3,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cameld.learn.network import Examples, Recipe, fit, tune
+from cameld.learn.network import Examples, Recipe, fit
 from cameld.learn.weights import Weights
 from cameld.predict.network import DamagedModel, Network
 
 RECIPE = Recipe(hidden=(16, 16), features=3, components=2, epochs=60, batch=64)
 
 
-def examples(factor=1.0):
+def examples():
     rng = np.random.default_rng(0)
     sizes = rng.uniform(100, 5000, 30)
     pages = [{"nodes": n, "twin": 2 * n, "same": 7, "noise": rng.random()} for n in sizes]
     pages[0]["rare"] = 1
     index = rng.integers(0, 30, 1500)
     knobs = rng.uniform(1, 2, (1500, 1)).astype(np.float32)
-    return Examples(pages, index, knobs, factor * knobs * sizes[index, None] ** 0.4)
+    return Examples(pages, index, knobs, knobs * sizes[index, None] ** 0.4)
 
 
 def error(model, data):
@@ -42,12 +42,6 @@ def test_the_filter_drops_twins_constants_and_rare_features(model):
 def test_a_seed_gives_the_same_bytes_and_they_load_back(model):
     assert fit(examples(), RECIPE).to_onnx(kind="scroll") == model
     assert Weights.from_onnx(model).to_onnx(kind="scroll") == model
-
-
-def test_tuning_moves_the_model_to_new_data(model):
-    faster = examples(1.5)
-    tuned = tune(Weights.from_onnx(model), faster.select(np.arange(300)), RECIPE)
-    assert error(tuned.to_onnx(), faster) < 0.03 < 0.3 < error(model, faster)
 
 
 @given(st.floats(width=32, allow_nan=False), st.floats(-1e30, 1e30))

@@ -17,9 +17,10 @@ from cameld.errors import UserError
 from cameld.learn.network import Examples
 from cameld.policy.frontier import frontier
 from cameld.predict.fps import knobs
-from cameld.protocol.messages import Kind
+from cameld.protocol.messages import Features, Kind
 
 _SLOWEST_PX_S, _FASTEST_PX_S = 50, 5000
+_SINGLES = ("tag.", "attr.", "css.property.", "css.selector.")
 # The paper's eight whole-number event rates, from the first that fills the display.
 EVENT_RATES_HZ = PATCHED.input_hz / np.arange(2, 10)
 
@@ -90,9 +91,14 @@ def sweep(
         rates.append(simulation.rate_hz)
         fps.append(simulation.run().fps)
     examples = Examples(
-        [page.features for page, _ in usable],
+        [_totals(page.features) for page, _ in usable],
         np.tile(index, len(boards)),
         np.array(rows, dtype=np.float32),
         np.concatenate(fps, dtype=np.float32)[:, None],
     )
     return Sweep(examples, np.concatenate(rates))
+
+
+def _totals(features: Features) -> Features:
+    """Among hundreds of single tags and properties, 150 pages show only chance correlations."""
+    return {name: value for name, value in features.items() if not name.startswith(_SINGLES)}

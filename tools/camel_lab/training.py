@@ -19,8 +19,8 @@ from cameld.predict.network import Network
 from cameld.protocol.messages import Kind
 
 PRESETS = {
-    "small": Recipe(hidden=(16, 16), features=8, components=4, epochs=60),
-    "paper": Recipe(hidden=(260,) * 7, features=8, components=4, epochs=24, learning_rate=0.001),
+    "small": Recipe(hidden=(16, 16), features=4, components=2, epochs=60),
+    "paper": Recipe(hidden=(260,) * 7, features=4, components=2, epochs=24, learning_rate=0.001),
 }
 GESTURES_PER_PAGE = 16  # on each board
 

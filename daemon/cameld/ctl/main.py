@@ -11,7 +11,7 @@ from cameld.cli import Commands
 @click.group(cls=Commands, package="cameld.ctl.commands")
 @click.option(
     "--socket",
-    type=click.Path(path_type=Path),
+    type=click.Path(path_type=Path, readable=False),
     default=paths.SOCKET,
     envvar="CAMELD_SOCKET",
     show_default=True,

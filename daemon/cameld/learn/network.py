@@ -1,4 +1,4 @@
-"""Fits and fine-tunes the feed-forward networks: Adam, L2 and mean squared logarithmic error."""
+"""Fits the feed-forward networks: Adam, L2 and mean squared logarithmic error."""
 
 import warnings
 from collections.abc import Sequence
@@ -60,19 +60,6 @@ def fit(examples: Examples, recipe: Recipe, seed: int = 0) -> Weights:
     _descend(regressor, inputs(blank, examples), logs - mean, recipe)
     regressor.intercepts_[-1] += mean
     return _trained(blank, regressor)
-
-
-def tune(weights: Weights, examples: Examples, recipe: Recipe, seed: int = 0) -> Weights:
-    """Transfer learning: go on from `weights`, whose reduction, scaling and shape stay."""
-    hidden = tuple(len(bias) for _, bias in weights.layers[:-1])
-    regressor = _regressor(replace(recipe, hidden=hidden), seed)
-    x, logs = inputs(weights, examples), np.log1p(examples.targets)
-    with warnings.catch_warnings(action="ignore"):
-        regressor.partial_fit(x[:2], _squeezed(logs[:2]))  # only to make it allocate its layers
-    regressor.coefs_ = [matrix.copy() for matrix, _ in weights.layers]
-    regressor.intercepts_ = [bias.copy() for _, bias in weights.layers]
-    _descend(regressor, x, logs, recipe)
-    return _trained(weights, regressor)
 
 
 def inputs(weights: Weights, examples: Examples) -> Floats:

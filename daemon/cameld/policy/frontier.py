@@ -12,9 +12,9 @@ from cameld.board import Board, Setting, Step
 from cameld.predict.fps import step_at
 
 # A typical frame's work in seconds of the profiling host: means over the measured scrolls.
-_RENDERER_S = (0.45e-3, 0.25e-3, 0.10e-3)  # compositor, main, raster
-_OTHERS_S = (0.40e-3, 0.40e-3)  # browser, Viz
-_GPU_S = 1.0e-3
+_RENDERER_S = (0.50e-3, 0.39e-3, 0.03e-3)  # compositor, main, raster
+_OTHERS_S = (0.38e-3, 0.29e-3)  # browser, Viz
+_GPU_S = 0.67e-3
 _HEAVIEST_S = max(*_RENDERER_S, *_OTHERS_S)
 
 _TYPICAL_FPS = 45  # weighs idle power against the energy of a frame
@@ -53,8 +53,8 @@ def frontier(board: Board) -> tuple[Rung, ...]:
 def setting_for(board: Board, cpu_speed: float, cluster: int | None, gpu_speed: float) -> Setting:
     """The cheapest clocks that are at least this fast.
 
-    Every cluster is given the speed, not just the renderer's: the rest of the browser may run
-    anywhere, and kernels before 6.10 place threads without looking at caps.
+    Every cluster is given about this speed, not just the renderer's: the rest of the browser may
+    run anywhere, and older kernels place threads without looking at caps.
     """
     caps = [_cheapest(c.steps, cpu_speed, _HEAVIEST_S) for c in board.clusters]
     # A governor would go below the cheapest clock, so hold it up where most of the work runs.
@@ -63,6 +63,12 @@ def setting_for(board: Board, cpu_speed: float, cluster: int | None, gpu_speed: 
     if (floor := _cheapest(steps, 0, sum(_RENDERER_S))) != steps[0]:
         floors[cluster or 0] = floor.khz
         caps[cluster or 0] = max(caps[cluster or 0], floor, key=lambda step: step.khz)
+    if cluster is not None:
+        # Bigger cores are held just below it, or the scheduler would move busy threads up.
+        for index in range(cluster + 1, len(caps)):
+            steps = board.clusters[index].steps
+            slower = [step for step in steps if step.speed <= caps[cluster].speed]
+            caps[index] = slower[-1] if slower else caps[index]
     gpu_khz = _cheapest(board.gpu, gpu_speed, _GPU_S).khz if board.gpu else None
     return Setting(tuple(floors), tuple(step.khz for step in caps), gpu_khz, cluster)
 
@@ -74,9 +80,10 @@ def _cheapest(steps: tuple[Step, ...], speed: float, work_s: float) -> Step:
 
 
 def _candidates(board: Board) -> Iterator[Rung]:
+    """On a tie the earlier wins, so the renderer is placed rather than left to luck."""
     placements = range(len(board.clusters)) if len(board.clusters) > 1 else ()
     for speed in sorted({step.speed for cluster in board.clusters for step in cluster.steps}):
-        for cluster in (None, *placements):
+        for cluster in (*placements, None):
             yield _rung(board, setting_for(board, speed, cluster, speed * _GPU_S / _HEAVIEST_S))
 
 

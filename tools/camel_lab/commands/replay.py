@@ -12,7 +12,9 @@ from cameld.cli import json_option, print_json
 @click.option("--page", help="A saved page (HTML or MHTML), or a measured one's name.")
 @click.option("--board", metavar="NAME|FILE", help="The board to simulate.  [default: odroid-xu3]")
 @click.option(
-    "--socket", type=click.Path(path_type=Path), help="Use this running daemon, not a new one."
+    "--socket",
+    type=click.Path(path_type=Path, readable=False),
+    help="Use this running daemon, not a new one.",
 )
 @click.option(
     "--plot",

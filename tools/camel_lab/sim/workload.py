@@ -24,7 +24,13 @@ RENDERER = slice(COMPOSITOR, RASTER + 1)
 # measured scrolls, in a second of 60 frames and 1,000 px.
 _REFERENCE_SECOND = np.array([60.0, 1000.0, 1.0])
 _USUAL_SHARES = np.array(
-    [[0.7, 0.1, 0.2], [0.45, 0.05, 0.5], [0.25, 0.1, 0.65], [0.05, 0.9, 0.05], [0.7, 0.0, 0.3]]
+    [
+        [0.69, 0.01, 0.3],
+        [0.57, 0.02, 0.41],
+        [0.53, 0.02, 0.45],
+        [0.2, 0.75, 0.05],
+        [0.75, 0.01, 0.24],
+    ]
 )
 _MEASURED_REFRESH_HZ = 60
 _LEAN_S = 0.3  # as much evidence as a run of this length
