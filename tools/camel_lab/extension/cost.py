@@ -1,7 +1,11 @@
 """What the extension costs Chromium: CPU time while scrolling, and the length of its idle slices.
 
-Whole runs of a browser differ by far more than 2%. So one browser scrolls one page back and forth,
-with the extension switched on and off for the site, and each such pair gives one difference.
+One browser scrolls one page back and forth, in rounds that have the extension on for the site,
+off, and off with an empty passive touch listener. That last is what a page pays anyway if its own
+scripts listen for touches: any such listener has Chromium hit-test each move on the main thread.
+
+A machine's speed wanders by far more than the cost. The GPU process draws the same frames in every
+drag, and the extension draws nothing, so each drag's CPU time is taken relative to that process's.
 """
 
 import time
@@ -13,13 +17,14 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from numpy.typing import NDArray
 
 from camel_lab.daemon import Daemon
 from camel_lab.extension import setup
 from camel_lab.sim.sysfs import write_sysfs
 from cameld.board import load_board
 from cameld.chromium.browser import HEIGHT_PX, WIDTH_PX, Browser
-from cameld.chromium.cpu import CpuMeter, settle
+from cameld.chromium.cpu import THREADS, CpuMeter, settle
 from cameld.chromium.devtools import Json
 from cameld.chromium.saved_page import SavedPage
 from cameld.chromium.tab import Tab, open_tab
@@ -49,12 +54,15 @@ class Slices:
 
 @dataclass(frozen=True)
 class Scrolling:
+    """Costs are the browser's and the host's extra CPU time, as a share, with a 95% interval."""
+
     drags: int
     messages_per_drag: float
     browser_ms_per_drag: float  # with the extension off
-    extra_ms_per_drag: float  # the browser's and the host's
     cpu_cost: float
     cpu_cost_95: tuple[float, float]
+    cpu_cost_if_page_listens: float
+    cpu_cost_if_page_listens_95: tuple[float, float]
 
 
 class Bench:
@@ -89,43 +97,48 @@ class Bench:
             over_4_ms=int((wall_ms > 4).sum()),
         )
 
-    def scrolling(self, pairs: int, advance: Callable[[], None]) -> Scrolling:
+    def scrolling(self, rounds: int, advance: Callable[[], None]) -> Scrolling:
         children = self._tab.browser.processes()
         host = next(each for each in children if "cameld-host" in " ".join(each.cmdline()))
         self._there_and_back(host)  # fills the caches
+        self._tab.evaluate("var ignore = () => {}")
         messages = 0
-        on_ms, off_ms = np.zeros((2, pairs))
-        for pair in range(pairs):
-            # Consecutive pairs run on, off, off, on, which cancels a drift.
-            for on in (True, False) if pair % 2 == 0 else (False, True):
-                _switch(self._worker, on)
+        off_ms = 0.0
+        work: dict[str, list[float]] = {"on": [], "listening": [], "off": []}
+        order = list(work)
+        for _ in range(rounds):
+            for arm in order:
+                change = "add" if arm == "listening" else "remove"
+                self._tab.evaluate(
+                    f"{change}EventListener('touchstart', ignore, {{passive: true}})"
+                )
+                _switch(self._worker, arm == "on")
                 time.sleep(_SWITCH_S)
                 list(self._heard())
-                (on_ms if on else off_ms)[pair] = self._there_and_back(host) / 2
+                used_ms = self._there_and_back(host)
+                work[arm].append(used_ms.sum() / used_ms[THREADS.index("gpu")])
+                off_ms += used_ms.sum() * (arm == "off")
                 messages += sum(event["type"] == "gesture" for event in self._heard())
+            order.reverse()  # cancels a drift
             advance()
         if not messages:
             raise UserError("The extension saw no scrolling. Choose a page that scrolls.")
-        extra_ms, base_ms = on_ms - off_ms, float(off_ms.mean())
-        resampled = np.random.default_rng(0).choice(extra_ms, (2000, pairs)).mean(axis=1)
-        low, high = np.percentile(resampled, [2.5, 97.5]) / base_ms
         return Scrolling(
-            drags=4 * pairs,
-            messages_per_drag=messages / (2 * pairs),
-            browser_ms_per_drag=base_ms,
-            extra_ms_per_drag=float(extra_ms.mean()),
-            cpu_cost=float(extra_ms.mean()) / base_ms,
-            cpu_cost_95=(float(low), float(high)),
+            2 * len(order) * rounds,
+            messages / (2 * rounds),
+            float(off_ms) / (2 * rounds),
+            *_extra(work["on"], work["off"]),
+            *_extra(work["on"], work["listening"]),
         )
 
-    def _there_and_back(self, host: psutil.Process) -> float:
-        """CPU ms for two drags, from the first touch until the last `end` has been relayed."""
+    def _there_and_back(self, host: psutil.Process) -> NDArray[np.float64]:
+        """CPU ms of each of THREADS and of the host, until two drags have ended."""
         finger = Finger(self._tab)
         schedstat = Path(f"/proc/{host.pid}/schedstat")
         with CpuMeter(self._tab.browser) as meter:
 
-            def used_ms() -> float:
-                return sum(meter.read_ms()) + int(schedstat.read_text().split()[0]) / 1e6
+            def used_ms() -> NDArray[np.float64]:
+                return np.array([*meter.read_ms(), int(schedstat.read_text().split()[0]) / 1e6])
 
             before_ms = used_ms()
             for direction in (-1, 1):
@@ -168,6 +181,14 @@ def bench(page: SavedPage, folder: Path) -> Iterator[Bench]:
             yield Bench(tab, worker, recorder)
 
 
+def _extra(dearer: list[float], base: list[float]) -> tuple[float, tuple[float, float]]:
+    """The mean of the rounds' differences as a share, and its bootstrap interval."""
+    shares = np.subtract(dearer, base) / np.mean(base)
+    resampled = np.random.default_rng(0).choice(shares, (2000, len(shares))).mean(axis=1)
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return float(shares.mean()), (float(low), float(high))
+
+
 def _worker(browser: Browser) -> Tab:
     found: list[Json] = []
     browser.devtools.handlers[None, "Target.targetCreated"] = found.append
@@ -179,4 +200,12 @@ def _worker(browser: Browser) -> Tab:
 
 def _switch(worker: Tab, on: bool) -> None:
     change = f"remove({_OFF_KEY!r})" if on else f"set({{{_OFF_KEY!r}: true}})"
-    worker.call("Runtime.evaluate", expression=f"chrome.storage.local.{change}", awaitPromise=True)
+    script = f"chrome.storage.local.{change}"
+    deadline_s = time.monotonic() + _PATIENCE_S
+    # A new worker answers a moment before it has the extension APIs.
+    while "exceptionDetails" in worker.call(
+        "Runtime.evaluate", expression=script, awaitPromise=True
+    ):
+        if time.monotonic() > deadline_s:
+            raise UserError("The extension did not start in this Chromium.")
+        time.sleep(0.05)

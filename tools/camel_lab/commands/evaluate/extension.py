@@ -25,7 +25,7 @@ _ELEMENTS = 17_000
 @json_option
 def command(page: Path | None, quick: bool, as_json: bool) -> None:
     """Measure the extension's CPU cost while scrolling, and its idle slices."""
-    pairs = 3 if quick else 12
+    rounds = 2 if quick else 6
     console = Console(stderr=True)
     with (
         tempfile.TemporaryDirectory(prefix="camel-lab-") as name,
@@ -34,24 +34,28 @@ def command(page: Path | None, quick: bool, as_json: bool) -> None:
         if not page:
             page = Path(name, "article.html")
             page.write_text(setup.article(_ELEMENTS))
-        task = progress.add_task("Scrolling", total=pairs)
+        task = progress.add_task("Scrolling", total=rounds)
         with cost.bench(read_page(page), Path(name)) as bench:
             slices = bench.slices()
             scrolling = bench.scrolling(
-                pairs, lambda: progress.update(task, advance=1, refresh=True)
+                rounds, lambda: progress.update(task, advance=1, refresh=True)
             )
     if as_json:
         print_json({"basis": "measured", **asdict(scrolling), "slices": asdict(slices)})
         return
-    low, high = scrolling.cpu_cost_95
     click.echo(
         f"Measured in headless Chromium, on a page of {slices.elements:,} elements.\n"
-        f"Scrolling: {scrolling.cpu_cost:+.1%} CPU time (95% interval {low:+.1%} to {high:+.1%}) "
-        f"over {scrolling.drags} drags.\n"
-        f"  Each took {scrolling.browser_ms_per_drag:.0f} ms, and the extension and its host added "
-        f"{scrolling.extra_ms_per_drag:.1f} ms and {scrolling.messages_per_drag:.1f} messages.\n"
+        f"Scrolling: {scrolling.drags} drags of {scrolling.browser_ms_per_drag:.0f} ms "
+        f"of CPU time; the extension sent {scrolling.messages_per_drag:.1f} messages in each.\n"
+        f"  It added {_share(scrolling.cpu_cost, scrolling.cpu_cost_95)},\n"
+        f"  or {_share(scrolling.cpu_cost_if_page_listens, scrolling.cpu_cost_if_page_listens_95)}"
+        " if the page listens for touches itself.\n"
         f"Features: {slices.total_cpu_ms:.0f} ms of CPU time in {slices.count} slices, "
         f"{slices.over_4_ms} of them over 4 ms.\n"
         f"  99% took at most {slices.p99_ms:.1f} ms, and the longest {slices.longest_ms:.1f} ms "
         f"(most CPU time in one: {slices.longest_cpu_ms:.1f} ms)."
     )
+
+
+def _share(mean: float, interval: tuple[float, float]) -> str:
+    return f"{mean:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
