@@ -1,6 +1,7 @@
 """Profiling and measuring in real Chromium."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -9,9 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
-from click.testing import CliRunner
 
-from camel_lab.main import main
 from camel_lab.profiling.quota import cpu_group
 from cameld.chromium.browser import launch
 from cameld.chromium.saved_page import read_page
@@ -21,7 +20,7 @@ from cameld.predict.fps import step_at
 from cameld.profiling.pages import shipped_specs, write_pages
 from support import needs
 from support.learning import BOARD
-from support.service import until
+from support.service import program, until
 
 pytestmark = pytest.mark.browser
 
@@ -66,7 +65,11 @@ def profiling(daemon, pages):
         "2",
         "--json",
     ]
-    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+    scratch = pages.with_name("tmp")  # for what a killed one leaves
+    scratch.mkdir()
+    scratch.chmod(0o1777)
+    env = os.environ | {"TMPDIR": str(scratch)}
+    with psutil.Popen(command, stdout=subprocess.PIPE, env=env) as process:
         try:
             yield process
         finally:
@@ -139,11 +142,11 @@ def test_measure_finds_what_the_sensor_shows(start, tree, home):
     thread.start()
     try:
         arguments = ["--socket", str(daemon.socket), "--trace", str(trace), "--rounds", "2"]
-        result = CliRunner().invoke(main, ["measure", *arguments, "--json"])
+        result = program("camel_lab.main", "measure", *arguments, "--json")
     finally:
         stop.set()
         thread.join()
-    assert result.exit_code == 0, result.output
+    assert result.returncode == 0, result.stderr
     found = json.loads(result.stdout)
     assert found["basis"] == "measured"
     assert found["off"]["joules"] == pytest.approx(2 * found["off"]["seconds"], rel=0.2)

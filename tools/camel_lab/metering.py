@@ -13,7 +13,7 @@ from camel_lab.traces import TraceGesture
 from camel_lab.traces.fling import fling_samples
 from cameld.chromium.tab import Tab
 from cameld.errors import UserError
-from cameld.profiling.loan import Loan
+from cameld.profiling.loan import Loan, opened
 from cameld.protocol.messages import Meter
 
 _CONFIDENCE = 0.95
@@ -53,7 +53,7 @@ def measure(
     for number, path in enumerate(files):
         turns = []
         for on in _ABBA:
-            with loan.opened(path) as tab:  # anew, so that no turn finds another's tiles
+            with opened(path) as tab:  # anew, so that no turn finds another's tiles
                 turns.append(_turn(loan, tab, gestures, on != bool(number % 2)))
         yield turns
 

@@ -9,7 +9,7 @@ from cameld.chromium.cpu import process_type, settle
 from cameld.chromium.gestures import Player, Stroke
 from cameld.chromium.touch import REFRESH_HZ
 from cameld.errors import UserError
-from cameld.profiling.loan import Loan, uses_gpu
+from cameld.profiling.loan import Loan, opened, uses_gpu
 from cameld.profiling.plan import Attempt, plan
 from cameld.protocol.client import Client, Disconnected
 from cameld.protocol.messages import KINDS, Fit, Hold, Page, ProtocolError, Tried
@@ -41,7 +41,7 @@ def profile(loan: Loan, files: Sequence[Path], rounds: int, done: Callable[[], N
         if len(files) - len(summary.skipped) < FEWEST_PAGES:
             break
         try:
-            _profile_page(loan, path, plan(number, loan.rungs, rounds), summary)
+            _profile_page(loan.client, path, plan(number, loan.rungs, rounds), summary)
             summary.pages += 1
         except (NoBrowserError, ProtocolError, Disconnected):
             raise
@@ -54,9 +54,8 @@ def profile(loan: Loan, files: Sequence[Path], rounds: int, done: Callable[[], N
     return summary
 
 
-def _profile_page(loan: Loan, path: Path, attempts: list[Attempt], summary: Summary) -> None:
-    client = loan.client
-    with loan.opened(path) as tab:
+def _profile_page(client: Client, path: Path, attempts: list[Attempt], summary: Summary) -> None:
+    with opened(path) as tab:
         summary.gpu = uses_gpu(tab)
         renderer = next(p for p in tab.browser.processes() if process_type(p) == "renderer")
         client.page(Page(0, tab.features().features, renderer_pid=renderer.pid))

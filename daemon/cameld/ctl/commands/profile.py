@@ -41,16 +41,18 @@ def command(socket: Path, pages: Path | None, rounds: int, first: bool, as_json:
         if first and _was_profiled(client):
             click.echo("This board has been profiled before.", err=True)
             return
-    from rich.console import Console
-    from rich.progress import Progress
-
     from cameld.profiling.loan import borrow, page_files
-    from cameld.profiling.session import profile
 
-    console = Console(stderr=True)
     with page_files(pages) as files, borrow(socket, when_idle=first) as loan:
         if first and loan.profiled:  # by hand, while this waited
             return
+        # Only now, as the wait may take days.
+        from rich.console import Console
+        from rich.progress import Progress
+
+        from cameld.profiling.session import profile
+
+        console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task("Profiling", total=len(files))
             summary = profile(loan, files, rounds, lambda: bar.advance(task))
