@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from camel_lab.profiling.host import awake_cores
 from camel_lab.reference.client import Played, play
 from camel_lab.replay.run import connect
 from camel_lab.traces import TraceGesture
@@ -28,7 +27,7 @@ def compare(
     if not gestures:
         raise UserError("The trace holds no scroll, fling or pinch. Taps are not gestures.")
     saved = _read(page)
-    with connect(board, socket) as (client, _), awake_cores():
+    with connect(board, socket) as (client, _):
         paced = _pass("With cameld", saved, gestures, client)
         plain = _pass("Without cameld", saved, gestures, None)
     return {

@@ -16,11 +16,9 @@ from rich.table import Table
 
 from camel_lab.measurements import PageData
 from camel_lab.pages import PageFile
-from camel_lab.profiling.host import awake_cores
 from camel_lab.reference.hand import Hand
 from cameld.chromium.browser import NoBrowserError, launch
 from cameld.chromium.cpu import CpuMeter, settle
-from cameld.chromium.frames import record_frames
 from cameld.chromium.runs import Array
 from cameld.chromium.saved_page import read_page
 from cameld.chromium.scroller import Scroller
@@ -35,7 +33,6 @@ _REST_TICKS = 9  # before a lift that must not fling
 _AT_REST_S = 0.1
 _COLUMNS = {
     "cpu_saving": "Drag\nCPU saved",
-    "frame_ratio": "Drag\nframes kept",
     "drag_distance_error": "Drag\nerror",
     "fling_cpu_saving": "Fling\nCPU saved",
     "fling_distance_error": "Fling\nerror",
@@ -46,7 +43,6 @@ _COLUMNS = {
 class Outcome:
     cpu_ms: float
     distance_px: float
-    frames: int
 
 
 @dataclass(frozen=True)
@@ -60,18 +56,17 @@ class Pair:
         return abs(self.paced.distance_px / self.full.distance_px - 1)
 
 
-def evaluate(pages: Sequence[PageFile], rounds: int) -> dict[str, Any]:
+def evaluate(pages: Sequence[PageFile]) -> dict[str, Any]:
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     by_page: dict[str, list[Pair]] = {}
-    with awake_cores():
-        quiet = not console.is_terminal
-        for page in track(pages, "Pacing", console=console, transient=True, disable=quiet):
-            try:
-                by_page[page.name] = compare_on(page.path, rounds)
-            except NoBrowserError:
-                raise
-            except UserError as error:
-                console.print(f"{page.name}: skipped. {error}")
+    quiet = not console.is_terminal
+    for page in track(pages, "Pacing", console=console, transient=True, disable=quiet):
+        try:
+            by_page[page.name] = compare_on(page.path)
+        except NoBrowserError:
+            raise
+        except UserError as error:
+            console.print(f"{page.name}: skipped. {error}")
     if not by_page:
         raise UserError("None of the pages could be measured.")
     return {
@@ -87,7 +82,6 @@ def figures(pairs: Sequence[Pair]) -> dict[str, float]:
     return {
         "cpu_saving": _cpu_saving(drags),
         "fling_cpu_saving": _cpu_saving(flings),
-        "frame_ratio": sum(p.paced.frames for p in drags) / sum(p.full.frames for p in drags),
         "distance_error": max(pair.distance_error for pair in pairs),
         "drag_distance_error": max(pair.distance_error for pair in drags),
         "fling_distance_error": max(pair.distance_error for pair in flings),
@@ -115,7 +109,7 @@ def print_table(result: dict[str, Any]) -> None:
     )
 
 
-def compare_on(page: Path, rounds: int) -> list[Pair]:
+def compare_on(page: Path) -> list[Pair]:
     rng = random.Random(page.name)
     pairs = []
     with launch() as browser, open_tab(browser, read_page(page)) as tab:
@@ -123,13 +117,14 @@ def compare_on(page: Path, rounds: int) -> list[Pair]:
         settle(browser, limit_s=1.0)
         # Otherwise whichever goes first would pay for rastering the tiles that both use.
         _play(tab, scroller, np.linspace(0, _ROOM_PX / 2, 15), 0.0, fling=False)
-        for _ in range(rounds):
-            for kind, path in (("drag", _drag(rng)), ("fling", _swipe(rng))):
-                order = rng.sample([0.0, PACED_HZ], 2)
-                seen = {hz: _play(tab, scroller, path, hz, kind == "fling") for hz in order}
-                if seen[0.0].distance_px <= 0:
-                    raise UserError(f"A {kind} did not move {page}.")
-                pairs.append(Pair(kind, seen[0.0], seen[PACED_HZ]))
+        # The rates take turns at going first, so that drift in the machine's speed cancels.
+        order = rng.sample([0.0, PACED_HZ], 2)
+        for kind, path in (("drag", _drag(rng)), ("drag", _drag(rng)), ("fling", _swipe(rng))):
+            order.reverse()
+            seen = {hz: _play(tab, scroller, path, hz, kind == "fling") for hz in order}
+            if seen[0.0].distance_px <= 0:
+                raise UserError(f"A {kind} did not move {page}.")
+            pairs.append(Pair(kind, seen[0.0], seen[PACED_HZ]))
     return pairs
 
 
@@ -148,14 +143,21 @@ def _play(tab: Tab, scroller: Scroller, path_px: Array, hz: float, fling: bool) 
     settle(tab.browser)
     x, y = scroller.point
     hand, clock = Hand(tab, hz), ticks()
-    with record_frames(tab) as frames_s, CpuMeter(tab.browser) as meter:
+    # Frames are not traced: that costs as much in a refresh without one, and would hide the saving.
+    with CpuMeter(tab.browser) as meter:
         before_ms = sum(meter.read_ms())
         for gone_px, at_s in zip(path_px.tolist(), clock, strict=False):
             hand.report(at_s, {0: (x, y - gone_px)})
-        hand.report([next(clock) for _ in range(1 if fling else _REST_TICKS)][-1], {})
-        distance_px = _at_rest(scroller)
+        if fling:
+            hand.report(next(clock), {})
+            _at_rest(scroller)
+        else:
+            hand.flush(next(clock))
+            next(clock)
         cpu_ms = sum(meter.read_ms()) - before_ms
-    return Outcome(cpu_ms, distance_px, len(frames_s))
+    if not fling:
+        hand.report([next(clock) for _ in range(_REST_TICKS)][-1], {})
+    return Outcome(cpu_ms, _at_rest(scroller))
 
 
 def _at_rest(scroller: Scroller) -> float:

@@ -19,7 +19,7 @@ _BESIDE_CHECKOUT = Path(camel_lab.__file__).parents[2].parent / "shared" / "data
     help="Saved pages.  [default: ../shared/data/pages beside the checkout, or generated ones]",
 )
 @click.option("--data", type=_FOLDER, help="Take cpu_saving from this output of `profile`.")
-@click.option("--quick", is_flag=True, help="Four pages and one round, within 45 s.")
+@click.option("--quick", is_flag=True, help="Four pages, within 45 s.")
 @json_option
 def command(pages: Path | None, data: Path | None, quick: bool, as_json: bool) -> None:
     """Measure CPU time and distance at 60 and at 30 touch events a second."""
@@ -35,8 +35,8 @@ def command(pages: Path | None, data: Path | None, quick: bool, as_json: bool) -
             from camel_lab.sample_pages import write_sample_pages
 
             pages = write_sample_pages(Path(scratch))
-        chosen = one_per_site(find_pages(pages), 4 if quick else 10)
-        result = pacing.evaluate(chosen, rounds=1 if quick else 2)
+        chosen = one_per_site(find_pages(pages), 4 if quick else 12)
+        result = pacing.evaluate(chosen)
     if profiled is not None:
         result |= {"cpu_saving": profiled, "live_cpu_saving": result["cpu_saving"]}
     if as_json:
