@@ -7,6 +7,7 @@ sees only a page's unthrottled runs, and predicts the throttled ones.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -28,8 +29,9 @@ class Comparison:
     page: str
     kind: Kind
     cpu_quota: float
-    measured_fps: float  # the median of the repeats
+    measured_fps: float  # the mean of the repeats, as the simulator's work is
     simulated_fps: float
+    noise: float  # the standard error of that mean, as a share of it
 
     @property
     def error(self) -> float:
@@ -44,15 +46,16 @@ def compare(pages: Sequence[PageData]) -> Iterator[Comparison]:
             if run.cpu_quota and run.kind in loads:
                 repeats[run.kind, run.cpu_quota].append(run)
         for (kind, quota), runs in repeats.items():
-            measured_fps = float(np.median([run.fps for run in runs]))
+            measured_fps = fmean(run.fps for run in runs)
             if measured_fps > _LIMITING * runs[0].event_hz:
                 continue
             board = Board("quota", (Cluster((0,), "quota", (Step(1, quota, 1),)),))
             jobs = [Job(loads[kind], _speeds(run), at) for run in runs for at in _TAPE_OFFSETS]
             simulation = Simulation(board, jobs, Governor())
             simulation.rate_hz[:] = runs[0].event_hz
-            simulated_fps = float(np.median(simulation.run().fps))
-            yield Comparison(page.name, kind, quota, measured_fps, simulated_fps)
+            simulated_fps = fmean(simulation.run().fps)
+            noise = np.std([run.fps for run in runs]) / max(len(runs) - 1, 1) ** 0.5 / measured_fps
+            yield Comparison(page.name, kind, quota, measured_fps, simulated_fps, float(noise))
 
 
 def _speeds(run: Run) -> Array:

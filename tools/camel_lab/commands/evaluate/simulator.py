@@ -39,10 +39,13 @@ def command(data: Path | None, quick: bool, as_json: bool) -> None:
         )
     error = median(abs(case.error) for case in cases)
     bias = median(case.error for case in cases)
+    noise = median(case.noise for case in cases)
     count = len({case.page for case in cases})
     if as_json:
         listed = [asdict(case) for case in cases]
-        print_json({"fps_error": error, "bias": bias, "pages": count, "cases": listed})
+        print_json(
+            {"fps_error": error, "bias": bias, "noise": noise, "pages": count, "cases": listed}
+        )
         return
     click.echo("Gesture  Quota  Cases  Measured fps  Simulated fps  Median error")
     for kind, quota in sorted({(case.kind, case.cpu_quota) for case in cases}):
@@ -53,3 +56,4 @@ def command(data: Path | None, quick: bool, as_json: bool) -> None:
             f"{median(abs(c.error) for c in alike):14.1%}"
         )
     click.echo(f"Median error {error:.1%} (bias {bias:+.1%}): {len(cases)} cases on {count} pages.")
+    click.echo(f"The measured rates themselves have a standard error of {noise:.1%}.")
