@@ -5,13 +5,14 @@ from support.vboard import PYTHON, UNLIMITED, limits, until
 
 ALL_CPUS = "0-7"
 CLUSTERS = {"0-3", "4-7"}
+LAUNCHER = "camelctl run --"
 FOLDER = "/tmp/browser"
 
 _SCRIPTS = needs.PROJECT / "tests/vboard/guest"
 
 
 class Browser:
-    def __init__(self, board, host=f"{PYTHON} scroller.py", launcher="camelctl run --"):
+    def __init__(self, board, host=f"{PYTHON} scroller.py", launcher=""):
         self._board = board
         scripts = " ".join(board.put(_SCRIPTS / name) for name in ("browser.sh", "scroller.py"))
         board.run(f"mkdir {FOLDER}; cp {scripts} {FOLDER}", user="user")

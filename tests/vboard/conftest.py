@@ -8,7 +8,7 @@ import pytest
 from cameld.errors import UserError
 from support import needs
 from support.vboard import BATTERY, CHARGER, CONFIG, CPUS, footprint
-from support.vboard_browser import Browser
+from support.vboard_browser import LAUNCHER, Browser
 from support.wheel import build_wheel
 from vboard import image
 from vboard.board import QEMU, Board, boot
@@ -19,9 +19,9 @@ _RESET = f"""
     systemctl stop 'test-*'
     if [ -d /tmp/browser ]; then kill -KILL $(cat /tmp/browser/*.pid) || true; fi
     rm -rf /tmp/browser
-    grep -l 0 {CPUS}/cpu[1-7]/online | while read -r cpu; do echo 1 >$cpu; done || true
-    for state in /sys/class/thermal/cooling_device*/cur_state; do
-        grep -q freq- ${{state%/*}}/type && echo 0 >$state
+    for cpu in {CPUS}/cpu[4-7]; do echo 1 >$cpu/online; done
+    for device in /sys/class/thermal/cooling_device*; do
+        if [[ $(<$device/type) = *freq-* ]]; then echo 0 >$device/cur_state; fi
     done
     echo 1 >{CHARGER}; echo 80 >{BATTERY}
     shipped=$(echo /opt/cameld/venv/lib/*/site-packages/cameld/share/systemd/cameld.toml)
@@ -106,5 +106,11 @@ def board(guest, wheel, install):
 
 @pytest.fixture
 def browser(board):
-    """Started by `camelctl run`, and in mid-gesture with its clocks capped."""
+    """In mid-gesture, with its clocks capped and its renderer placed by affinity."""
     return Browser(board).scroll()
+
+
+@pytest.fixture
+def launched_browser(board):
+    """The same, but started by `camelctl run` and so placed by a cpuset. Slower to start."""
+    return Browser(board, launcher=LAUNCHER).scroll()

@@ -3,7 +3,7 @@
 import pytest
 
 from support.vboard import UNLIMITED, limits, status, unit
-from support.vboard_browser import Browser
+from support.vboard_browser import LAUNCHER, Browser
 
 pytestmark = pytest.mark.vboard
 
@@ -14,16 +14,16 @@ def log_of(invocation):
     return f"journalctl -o cat _SYSTEMD_INVOCATION_ID={invocation} + INVOCATION_ID={invocation}"
 
 
-def test_sigterm(board, browser):
+def test_sigterm(board, launched_browser):
     board.run("systemctl stop cameld.service")
     assert limits(board) == UNLIMITED
     assert unit(board, "Result") == "success"
-    assert browser.is_released()
+    assert launched_browser.is_released()
 
 
 @pytest.mark.parametrize(
     ("signal", "result", "launcher"),
-    [("KILL", "signal", ""), ("STOP", "watchdog", "camelctl run --")],
+    [("KILL", "signal", ""), ("STOP", "watchdog", LAUNCHER)],
     ids=["sigkill-affinity", "watchdog-cpuset"],
 )
 def test_a_killed_daemon_is_cleaned_up_after_and_restarted(board, signal, result, launcher):
@@ -38,20 +38,20 @@ def test_a_killed_daemon_is_cleaned_up_after_and_restarted(board, signal, result
     assert limits(board) == UNLIMITED
 
 
-def test_sigkill_with_numpy_and_onnxruntime_broken(board, browser):
+def test_sigkill_with_numpy_and_onnxruntime_broken(board, launched_browser):
     shadows = f"{SITE_PACKAGES}/numpy.py {SITE_PACKAGES}/onnxruntime.py"
     try:
         board.run(f"echo 'raise ImportError' | tee {shadows}")
         board.run(f"kill -KILL {unit(board, 'MainPID')}")
-        assert browser.is_released()
+        assert launched_browser.is_released()
         assert board.attempt("systemctl restart cameld.service").returncode != 0
     finally:
         board.run(f"rm {shadows}")
 
 
-def test_a_client_that_dies(board, browser):
-    board.run(f"kill -KILL {browser.host_pid}")
-    assert browser.is_released()
+def test_a_client_that_dies(board, launched_browser):
+    board.run(f"kill -KILL {launched_browser.host_pid}")
+    assert launched_browser.is_released()
     assert status(board)["clients"] == []
 
 
@@ -61,8 +61,8 @@ def test_a_client_that_goes_silent(board, browser):
     assert [client["gesturing"] for client in status(board)["clients"]] == [False]
 
 
-def test_a_browser_that_quits_and_takes_its_cgroup_along(board, browser):
-    scope = browser.renderer_cgroup().split("/")[-2]
+def test_a_browser_that_quits_and_takes_its_cgroup_along(board, launched_browser):
+    scope = launched_browser.renderer_cgroup().split("/")[-2]
     board.run(f"systemctl --user stop {scope}", user="user")
     board.wait("camelctl status --json | grep '\"clients\": \\[\\]'")
     assert limits(board) == UNLIMITED

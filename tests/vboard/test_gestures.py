@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.vboard import CLOCKS, CONFIG, UNLIMITED, limits, status, unit, until
-from support.vboard_browser import ALL_CPUS, CLUSTERS, FOLDER, Browser
+from support.vboard_browser import ALL_CPUS, CLUSTERS, FOLDER, LAUNCHER, Browser
 
 pytestmark = pytest.mark.vboard
 
@@ -25,7 +25,7 @@ def test_a_replayed_trace_changes_cpufreq_devfreq_and_the_cpuset(board):
     board.run(
         f"printf '[policy]\\nmargin = 0\\nheadroom = 0\\n' >{CONFIG}; systemctl reload cameld"
     )
-    browser = Browser(board, host=replay)
+    browser = Browser(board, host=replay, launcher=LAUNCHER)
     # Watched from inside, where a busy host slows the watcher no more than the replay.
     samples = board.run(
         f"""
@@ -48,16 +48,15 @@ def test_a_replayed_trace_changes_cpufreq_devfreq_and_the_cpuset(board):
     assert browser.is_released()
 
 
-def test_only_the_renderer_is_confined_and_it_stays_in_its_users_scope(board, browser):
-    assert "/user@1000.service/" in browser.renderer_cgroup()
-    assert browser.renderer_cgroup().endswith(".scope/render")
-    assert board.run(f"taskset --cpu-list --pid {browser.pid}").endswith(ALL_CPUS)
-    browser.lift()
-    assert browser.is_released()
+def test_only_the_renderer_is_confined_and_it_stays_in_its_users_scope(board, launched_browser):
+    assert "/user@1000.service/" in launched_browser.renderer_cgroup()
+    assert launched_browser.renderer_cgroup().endswith(".scope/render")
+    assert board.run(f"taskset --cpu-list --pid {launched_browser.pid}").endswith(ALL_CPUS)
+    launched_browser.lift()
+    assert launched_browser.is_released()
 
 
-def test_a_browser_started_any_other_way_is_placed_by_affinity(board):
-    browser = Browser(board, launcher="").scroll()
+def test_a_browser_started_any_other_way_is_placed_by_affinity(board, browser):
     assert browser.renderer_cgroup().endswith("/test-browser.service")
     browser.lift()
     assert browser.is_released()

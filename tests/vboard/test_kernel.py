@@ -69,14 +69,14 @@ def test_an_operators_cap_hidden_under_a_thermal_one_comes_back(board):
     assert browser.is_released(to=OPERATORS)
 
 
-def test_a_cluster_that_goes_offline_in_mid_gesture_comes_back_uncapped(board, browser):
+def test_a_cluster_that_goes_offline_in_mid_gesture_comes_back_uncapped(board, launched_browser):
     assert limits(board)["big"] != UNLIMITED["big"]
     pid = unit(board, "MainPID")
     set_big_cluster(board, online=False)
-    browser.lift()
+    launched_browser.lift()
     until(lambda: status(board)["clients"][0]["gesturing"], False)
     set_big_cluster(board, online=True)
-    assert browser.is_released()
+    assert launched_browser.is_released()
     assert unit(board, "MainPID") == pid
     assert status(board)["problems"] == []
 

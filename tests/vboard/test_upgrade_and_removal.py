@@ -44,13 +44,15 @@ def test_a_failed_upgrade_leaves_the_old_version_running(board, wheel):
     assert status(board)["problems"] == []
 
 
-def test_removal_in_mid_gesture_leaves_the_machine_as_it_was(board, browser, wheel, pristine):
+def test_removal_in_mid_gesture_leaves_the_machine_as_it_was(
+    board, launched_browser, wheel, pristine
+):
     board.run(f"echo kept >{RATINGS}; chown cameld: {RATINGS}; {EDIT}")
     board.run("systemctl enable cameld-pacer.service")
 
     board.run("cameld-uninstall")
     assert limits(board) == UNLIMITED
-    assert browser.is_released()
+    assert launched_browser.is_released()
     assert board.run(f"stat -c %U {RATINGS}; cat {RATINGS}") == "root\nkept"
     assert board.run(IS_EDITED)
     left = set(footprint(board)) ^ set(pristine)

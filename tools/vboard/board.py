@@ -21,9 +21,10 @@ BOOT_TIMEOUT_S = 600
 COMMAND_TIMEOUT_S = 180
 _KNOCK_S = 4
 
+# With `norandmaps`, programs load at the same addresses and QEMU translates them only once.
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 mitigations=off nowatchdog audit=0 tsc=reliable "
-    "cryptomgr.notests systemd.default_timeout_start_sec=300"
+    "norandmaps init_on_alloc=0 cryptomgr.notests systemd.default_timeout_start_sec=300"
 )
 
 
