@@ -25,6 +25,7 @@ from cameld.protocol.messages import KINDS, Frames, Gesture, Page, to_map
 _FRAME_S = 1 / 60
 _SPEEDS_PX_S = (80.0, 250.0, 600.0, 1500.0, 4000.0)
 _FRAMES_A_REPORT = 15
+_WARMING_ROUNDS = 2
 
 
 def replies(daemon: Daemon, pages: Sequence[Page], rounds: Iterable[int]) -> dict[str, Any]:
@@ -52,8 +53,16 @@ def replies(daemon: Daemon, pages: Sequence[Page], rounds: Iterable[int]) -> dic
             spaced("page", _exchange(daemon_end, page, b"layout"))
             samples_us["page_cpu"].append((_scheduled(daemon)[0] - before_ns) / 1000)
             time.sleep(_FRAME_S)
-            spaced("first_gesture", _exchange(daemon_end, begin, b"decision"))
-            spaced("gesture_end", _exchange(daemon_end, replace(begin, phase="end"), b"decision"))
+            first = _exchange(daemon_end, begin, b"decision")
+            spaced("first_gesture", first)
+            end = _exchange(daemon_end, replace(begin, phase="end"), b"decision")
+            clock("gesture_end", end)
+            for _ in range(_WARMING_ROUNDS):
+                first()
+                end()
+            clock("first_gesture_hot", first)
+            end()
+            time.sleep(_FRAME_S)
             spaced("echo", _exchange(echo, begin, b"gesture"))
             clock("paper_search", search)
             spaced("paper_search_hot", search)

@@ -37,8 +37,10 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
         return track(range(count), what, console=console, transient=True, auto_refresh=False)
 
     with rig.simulated_daemon(board) as daemon:
+        # First, or the memory would be that of a browser with hundreds of tabs.
+        idle = speed.idle(daemon, pages[0], seconds)
         replies_us = speed.replies(daemon, pages, counted("Replies", rounds))
-        console.print("Timing scrolling, idling and starting.")
+        console.print("Timing scrolling and starting.")
         results: dict[str, Any] = {
             "board": board,
             "basis": "measured on this machine, with a simulated board's sysfs in plain files",
@@ -48,7 +50,7 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
                 "10_hz": speed.scrolling_share(daemon, pages[0], seconds, _FRAMES_AN_UPDATE),
                 "60_hz": speed.scrolling_share(daemon, pages[0], seconds, 1),
             },
-            "idle": speed.idle(daemon, pages[0], seconds),
+            "idle": idle,
         }
         tenfold = speed.replies(daemon, [_tenfold(pages[0])], counted("Large pages", rounds // 10))
         results["tenfold_page_us"] = {name: tenfold[name] for name in ("page_cpu", "first_gesture")}
@@ -80,27 +82,18 @@ def checks(results: dict[str, Any]) -> list[Check]:
     def at_most(what: str, value: float, unit: str, bound: float) -> Check:
         return Check(what, value, unit, f"≤ {bound:g}", value <= bound)
 
-    replies_us, idle = results["replies_us"], results["idle"]
-    search, gesture = replies_us["paper_search"], replies_us["first_gesture"]
-    page_us = replies_us["page_cpu"]["median"]
+    def lead(name: str, statistic: str = "median") -> float:
+        times_us = results["replies_us"]
+        return float(times_us["paper_search"][statistic] / times_us[name][statistic])
+
+    idle, share = results["idle"], results["scrolling_share"]
     return [
-        at_least(
-            "Paper's search / first gesture, medians", search["median"] / gesture["median"], "×", 5
-        ),
-        at_least("Paper's search / first gesture, p99s", search["p99"] / gesture["p99"], "×", 2),
-        at_most("A page's CPU time / paper's search", page_us / search["median"], "×", 1),
-        at_most(
-            "Scrolling, 10 updates a second",
-            results["scrolling_share"]["10_hz"] * 100,
-            "% of a core",
-            0.5,
-        ),
-        at_most(
-            "Scrolling, 60 updates a second",
-            results["scrolling_share"]["60_hz"] * 100,
-            "% of a core",
-            0.5,
-        ),
+        at_least("Paper's search / first gesture, medians", lead("first_gesture"), "×", 5),
+        at_least("Paper's search / first gesture, p99s", lead("first_gesture", "p99"), "×", 2),
+        at_least("Paper's search / page, to its reply", lead("page"), "×", 1),
+        at_least("Paper's search / page, all CPU time", lead("page_cpu"), "×", 1),
+        at_most("Scrolling, 10 updates a second", share["10_hz"] * 100, "% of a core", 0.5),
+        at_most("Scrolling, 60 updates a second", share["60_hz"] * 100, "% of a core", 0.5),
         at_most(f"Wake-ups in {idle['seconds']} s idle", idle["wakeups"], "", 0),
         at_most("Resident memory", idle["resident_mb"], "MB", 90),
         at_most("Start to ready", results["ready_s"], "s", 1),

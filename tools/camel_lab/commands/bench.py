@@ -9,6 +9,7 @@ from cameld.cli import json_option, print_json
 _REPLIES = {
     "echo": "Bare socket echo (the floor)",
     "first_gesture": "First gesture message, hardware writes included",
+    "first_gesture_hot": "The same, back to back",
     "gesture_end": "Gesture end, release included",
     "page": "Page, to its reply",
     "page_cpu": "Page, all CPU time",
