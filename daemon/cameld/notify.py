@@ -22,3 +22,9 @@ def watchdog_interval_s() -> float | None:
     watched = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
     timeout_us = int(os.environ.get("WATCHDOG_USEC", "0"))
     return timeout_us / 2e6 if watched and timeout_us else None
+
+
+def excuse_from_watchdog(asleep: bool) -> None:
+    """The watchdog's clock runs on while a slow suspend has us frozen."""
+    if watchdog_interval_s():
+        notify(f"WATCHDOG_USEC={3600 * 10**6 if asleep else os.environ['WATCHDOG_USEC']}")

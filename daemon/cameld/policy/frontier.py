@@ -39,7 +39,7 @@ def frontier(board: Board) -> tuple[Rung, ...]:
     if not board.clusters:
         return ()
     rungs = [_rung(board, setting_for(board, float("inf"), None, float("inf")))]
-    for rung in sorted(_candidates(board), key=lambda rung: (-rung.typical_fps, rung.power_mw())):
+    for rung in sorted(_candidates(board), key=lambda r: (-r.typical_fps, round(r.power_mw(), 3))):
         above = rungs[-1]
         if (
             rung.typical_fps >= _LEAST_FPS

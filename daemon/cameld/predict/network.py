@@ -1,7 +1,9 @@
 """Runs one exported network: page features and a few knobs in, positive quantities out."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,9 +29,23 @@ def open_session(model: bytes) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.inter_op.allow_spinning", "0")
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        with _stderr_muted():
+            return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's exceptions share no narrower base
         raise DamagedModel(f"not a usable ONNX model: {error}") from None
+
+
+@contextmanager
+def _stderr_muted() -> Iterator[None]:
+    """Debian 13's build prints hundreds of harmless "Schema error" lines, past any log setting."""
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as null:
+            os.dup2(null.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def feature_vector(features: Mapping[str, float], names: Sequence[str]) -> Floats:

@@ -16,6 +16,7 @@ from cameld.board import Setting
 from cameld.hardware.energy import Meter
 from cameld.hardware.machine import Machine
 from cameld.learn.store import Store
+from cameld.notify import excuse_from_watchdog
 from cameld.policy import events
 from cameld.policy.controller import Controller
 from cameld.predict.layout import LayoutAdvisor
@@ -255,6 +256,7 @@ class Service:
                 self.gate.set_mode(order)
             case messages.Sleep(asleep):
                 self.gate.asleep = asleep
+                excuse_from_watchdog(asleep)
                 if not asleep:
                     self._machine_changed()
         log.info("steered", order=order, uid=connection.peer.uid)
