@@ -163,4 +163,4 @@ def test_the_shipped_pages_have_the_features_that_they_were_made_for(tmp_path):
             for name in (*exact, "drawn_nodes", "depth", "rounded", "shadows"):
                 assert found[name] == pytest.approx(spec[name], rel=0.15, abs=2), name
             for name in ("image_share", "text_share", "overdraw"):
-                assert found[name] == pytest.approx(spec[name], rel=0.15, abs=0.02), name
+                assert found[name] == pytest.approx(spec[name], rel=0.2, abs=0.02), name

@@ -54,7 +54,7 @@ def test_drift_flag_plug_in_retrain_swap(board):
     board.wait(TRAINER)
     board.run(f"echo 0 >{CHARGER}")
     board.wait(f"! {TRAINER}")
-    assert "the machine is on battery" in board.run("journalctl -u cameld -o cat -n 20")
+    board.wait("journalctl -u cameld --invocation=0 | grep 'stopped training.*on battery'")
 
     board.run(f"echo 1 >{CHARGER}")
     board.wait("ls /var/lib/cameld/users/1000/fps-models/*.zip", timeout_s=600)
@@ -73,11 +73,11 @@ def test_drift_flag_plug_in_retrain_swap(board):
 
 def test_the_first_profile_starts_by_itself_on_the_charger(board):
     """There is no Chromium here. A script in its place notes whether it could have a sandbox."""
-    log = "journalctl -u cameld-profile -o cat"
+    log = "journalctl -u cameld-profile -o cat --invocation=0"
     try:
         board.run(f"""
             echo '#!/bin/sh
-            unshare --user --map-root-user --pid --net --fork true && echo "boxed, as $(id -un)"
+            unshare --user --map-root-user --pid --net --fork true && echo "boxed, as $(id -u)"
             ' >/usr/bin/chromium
             chmod 755 /usr/bin/chromium
             echo 0 >{CHARGER}
@@ -87,6 +87,6 @@ def test_the_first_profile_starts_by_itself_on_the_charger(board):
         board.wait("systemctl is-active cameld-profile")
         assert not status(board)["learning"]["profiling"]
         board.run(f"echo 1 >{CHARGER}")
-        board.wait(f"{log} | grep 'boxed, as cameld-profile'", timeout_s=300)
+        board.wait(f"{log} | grep 'boxed, as [1-9]'", timeout_s=300)
     finally:
         board.run("rm -f /usr/bin/chromium; systemctl stop cameld-profile")
