@@ -86,6 +86,7 @@ def test_timing_skips_a_bad_page_and_resumes(tmp_path):
     (pages / "list.html.gz").write_bytes(gzip.compress(b"<ul>" + b"<li><b>x</b>" * 300))
     (pages / "torn.html.gz").write_bytes(gzip.compress(b"<p>text</p>")[:15])
     command = ["layout", "time", "--pages", str(pages), "--out", str(out), "--threads", "2"]
+    command.append("--allow-busy")
 
     result = CliRunner().invoke(main, [*command, "--rounds", "1"])
     assert "Skipped torn" in result.output

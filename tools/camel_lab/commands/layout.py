@@ -28,7 +28,8 @@ def command() -> None:
     help="A count to compare with serial; may be repeated.  [default: all that have cores]",
 )
 @click.option("--rounds", type=click.IntRange(1), default=4, show_default=True)
-def time_(pages: Path, out: Path, threads: tuple[int, ...], rounds: int) -> None:
+@click.option("--allow-busy", is_flag=True, help="Keep timings that other work disturbed.")
+def time_(pages: Path, out: Path, threads: tuple[int, ...], rounds: int, allow_busy: bool) -> None:
     """Time restyles of saved pages in Firefox. Run it again to resume; keep the machine idle."""
     from rich.console import Console
     from rich.progress import Progress
@@ -40,7 +41,9 @@ def time_(pages: Path, out: Path, threads: tuple[int, ...], rounds: int) -> None
     counts, files = thread_counts(threads), find_pages(pages)
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task("Timing restyles", total=rounds * len(files))
-        failures = time_pages(files, out, counts, rounds, lambda n: bar.update(task, completed=n))
+        failures = time_pages(
+            files, out, counts, rounds, lambda n: bar.update(task, completed=n), allow_busy
+        )
     for name, reason in failures.items():
         click.echo(f"Skipped {name}: {reason}", err=True)
     if len(failures) == len(files):

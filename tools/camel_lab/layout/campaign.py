@@ -5,9 +5,16 @@ from pathlib import Path
 
 from camel_lab.layout import stopwatch
 from camel_lab.layout.meters import find_meter
-from camel_lab.layout.timings import FILE_NAME, Journal
+from camel_lab.layout.neighbours import Neighbours
+from camel_lab.layout.timings import FILE_NAME, Journal, Visit
 from camel_lab.pages import PageFile
 from cameld.errors import UserError
+
+_ATTEMPTS = 10
+
+
+class MachineBusy(UserError):
+    """No fault of the page's, so it ends the run."""
 
 
 def time_pages(
@@ -16,6 +23,7 @@ def time_pages(
     counts: Sequence[int],
     rounds: int,
     progress: Callable[[int], None],
+    allow_busy: bool = False,
 ) -> dict[str, str]:
     """Add to the timings in `out`. Returns the pages that failed, with the reasons.
 
@@ -27,6 +35,18 @@ def time_pages(
     done = {(visit.page, visit.round) for visit in journal.visits}
     earlier = {visit.page: visit for visit in journal.visits}
     failures: dict[str, str] = {}
+
+    def undisturbed_visit(watch: stopwatch.Stopwatch, page: PageFile, round: int) -> Visit:
+        for _ in range(_ATTEMPTS):
+            neighbours = Neighbours()
+            visit = watch.visit(page, round, earlier.get(page.name))
+            if allow_busy or not neighbours.were_busy():
+                return visit
+        raise MachineBusy(
+            "Other work keeps the CPUs busy, which would make parallel styling look slow. Stop "
+            "it and resume with `camel-lab layout time`, or give that --allow-busy."
+        )
+
     for round in range(rounds):
         waiting = [p for p in pages if (p.name, round) not in done and p.name not in failures]
         while waiting:
@@ -35,7 +55,9 @@ def time_pages(
                     progress((round + 1) * len(pages) - len(waiting))
                     page = waiting.pop(0)
                     try:
-                        earlier[page.name] = watch.visit(page, round, earlier.get(page.name))
+                        earlier[page.name] = undisturbed_visit(watch, page, round)
+                    except MachineBusy:
+                        raise
                     except UserError as error:
                         failures[page.name] = str(error)
                         break  # the page may have hung or crashed a browser

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from camel_lab.layout.evaluation import Scored
 from camel_lab.layout.timings import Timings
+from camel_lab.plotting import OURS, REFERENCE, RIVAL, new_figure
 
 _SHOWN = 20
-_GREY, _ORANGE, _BLUE = "#b0b0b0", "#e69f00", "#0072b2"
 
 
 def draw(timings: Timings, scored: Scored, folder: Path) -> list[Path]:
@@ -27,13 +27,13 @@ def _times(timings: Timings, scored: Scored) -> Figure:
     # Pages are picked by size alone, so that the sample says nothing about how the model did.
     by_size = np.argsort([page.features["nodes"] for page in timings.pages], kind="stable")
     shown = by_size[np.linspace(0, len(by_size) - 1, min(_SHOWN, len(by_size))).astype(int)]
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure = new_figure(10, 4.8)
     axes = figure.subplots()
     places = np.arange(len(shown))
     series = (
-        ("serial", "Always 1 thread", _GREY),
-        ("all_cores", f"Always {timings.counts[-1]} threads", _ORANGE),
-        ("model", "Model", _BLUE),
+        ("serial", "Always 1 thread", REFERENCE),
+        ("all_cores", f"Always {timings.counts[-1]} threads", RIVAL),
+        ("model", "Model", OURS),
     )
     for offset, (name, label, colour) in enumerate(series, -1):
         heights = scored.slowdowns(name)[shown]
@@ -51,12 +51,10 @@ def _times(timings: Timings, scored: Scored) -> Figure:
 def _widths(timings: Timings, scored: Scored) -> Figure:
     speedups = scored.problem.speedups.max(axis=1)
     ranked = np.argsort(-speedups)
-    figure = Figure(figsize=(10, 5.2), layout="constrained")
+    figure = new_figure(10, 5.2)
     panels = figure.subplots(2, 2).flat
     extremes = [*ranked[:2], *ranked[2:][-2:]]
-    for axes, index, colour in zip(
-        panels, extremes, (_BLUE, _BLUE, _ORANGE, _ORANGE), strict=False
-    ):
+    for axes, index, colour in zip(panels, extremes, (OURS, OURS, RIVAL, RIVAL), strict=False):
         page = timings.pages[index]
         axes.bar(range(1, len(page.widths) + 1), page.widths, color=colour)
         title = f"{page.site}: {sum(page.widths):,} elements, speedup {speedups[index]:.2f}"

@@ -30,6 +30,7 @@ _PREFS = {
     "privacy.reduceTimerPrecision": False,
     "privacy.reduceTimerPrecision.unconditional": False,
     "browser.sessionhistory.max_total_viewers": 0,  # or earlier pages stay in memory
+    "layout.frame_rate": 1,  # so that painting seldom competes for a core
 }
 _SETTLE = """
     document.documentElement.lang ||= "en";

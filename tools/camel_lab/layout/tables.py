@@ -32,14 +32,15 @@ def print_report(report: Mapping[str, Any]) -> None:
     console.print(f"{report['pages']} pages of {report['sites']} sites; {report['origin']}.")
     console.print(f"Time is measured; energy is {report['basis']['energy']}.")
 
-    table = _table("Threads", "Median ms", "Speedup", "MAD", *report["labels"])
+    labellings = (name.replace("-", "-\n") + "\nlabels" for name in report["labels"])
+    table = _table("Threads", "Median\nms", "Speedup", "MAD", *labellings)
     for threads, row in report["threads"].items():
         table.add_row(
             str(threads),
             f"{row['median_ms']:.2f}",
             f"{row['median_speedup']:.2f}",
             f"{row['median_mad']:.1%}",
-            *(f"{labelled.get(threads, 0)} pages" for labelled in report["labels"].values()),
+            *(str(labelled.get(threads, 0)) for labelled in report["labels"].values()),
         )
     console.print(table)
 
