@@ -1,6 +1,7 @@
 """Slows a whole browser down with a cgroup's CPU quota, as a slower processor would."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from cameld.errors import UserError
 
 # The least that the kernel takes. Small slices are the nearest thing to a slow clock.
 _SLICE_US = 1000
+_LEAVING_S = 30
 
 
 @dataclass(frozen=True)
@@ -67,4 +69,8 @@ def cpu_group() -> Iterator[CpuGroup]:
                 (path / file).write_text(f"{weight}\n")
         yield CpuGroup(path)
     finally:
+        # The threads of a killed process can take a moment to leave.
+        deadline_s = time.monotonic() + _LEAVING_S
+        while (path / "cgroup.procs").read_text() and time.monotonic() < deadline_s:
+            time.sleep(0.01)
         path.rmdir()
