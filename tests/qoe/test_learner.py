@@ -96,10 +96,35 @@ def test_the_bound_covers_whims_that_no_input_explains(whim):
     assert 0.8 < np.mean((low_fps < unseen) & (unseen < high_fps)) < 0.97
 
 
-def test_complaints_raise_the_target():
-    before = target(personal_qoe(easy_taste(), ""))[0]
-    verdict = retrain(easy_taste(), easy_ratings(), [rating(before, False, "choppy")] * 4)
-    assert target(personal_qoe(verdict.taste, ""))[0] > before
+@pytest.mark.parametrize("calibrated", [True, False])
+@pytest.mark.parametrize("rejected_fps", [[53], [42, 53], [42, 53, 53, 53]])
+def test_retraining_never_returns_to_a_rate_that_was_called_choppy(calibrated, rejected_fps):
+    current, old = (easy_taste(), easy_ratings()) if calibrated else (None, ())
+    taste, _ = retrain(current, old, [rating(fps, False, "choppy") for fps in rejected_fps])
+    assert target(personal_qoe(taste, ""))[0] > 53
+
+
+def test_a_complaint_reaches_only_like_moments_and_a_later_yes_lifts_it():
+    complaint = rating(55, False, "choppy")
+    taste, _ = retrain(easy_taste(), easy_ratings(), [complaint])
+    speeds = np.array([100.0, 500.0, 2000.0])
+    for kind, raised in ("scroll", [False, True, False]), ("fling", [False] * 3):
+        before, after = (
+            personal_qoe(each, "")[kind].targets(TEXT, TEXT, speeds)[0]
+            for each in (easy_taste(), taste)
+        )
+        assert list(after > before) == raised
+    assert learn([complaint, rating(57), rating(40, scene=STRANGE)]).complaints == (complaint,)
+    assert retrain(taste, [*easy_ratings(), complaint], [rating(40)]).taste.complaints == ()
+
+
+def test_a_slow_trainer_does_not_replace_a_model_of_later_ratings(tmp_path):
+    user = Store(tmp_path).user(1000)
+    user.ratings.append(easy_ratings())
+    user.conclude(easy_taste(), "the sitting's end", upto=30)
+    user.conclude(learn(easy_ratings()[:29]), "begun in a pause", upto=29)
+    assert user.taste().value.calibrated
+    assert not user.has_news()
 
 
 def test_a_model_that_is_no_better_on_held_back_ratings_is_refused():

@@ -93,6 +93,16 @@ def test_an_acknowledged_complaint_is_a_rating_that_survives_a_kill(daemon, brow
     assert (kept.source, kept.acceptable, kept.scene.kind) == ("choppy", False, "scroll")
 
 
+def test_a_complaint_in_the_model_still_counts_after_a_restart(daemon, browser):
+    calibrate(browser)
+    taste = replace(easy_taste(), complaints=(rating(50.0, False, "choppy"),))
+    browser.request(Adopt(30, "a test", taste), "saved")
+    daemon.stop()
+    daemon.start()
+    with daemon.connect() as client:
+        assert target(browse(client)) > 50
+
+
 def test_a_damaged_model_gives_way_to_the_last_good_one_and_status_says_so(daemon, browser):
     calibrate(browser)
     browser.request(Adopt(30, "again", easy_taste()), "saved")

@@ -63,7 +63,7 @@ element("on").addEventListener("change", async ({ target }) => {
 element("choppy").addEventListener("click", async ({ target }) => {
   target.disabled = true; // one complaint, one rating
   const { problem } = await ask("choppy");
-  say("outcome", problem ? `${problem}.` : "Noted. cameld aims higher from now on.");
+  say("outcome", problem ? `${problem}.` : "Noted. cameld now aims higher.");
 });
 
 element("rate").addEventListener("click", async ({ target }) => {

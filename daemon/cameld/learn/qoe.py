@@ -1,7 +1,8 @@
 """Retrains one user's QoE and conformal models, and decides whether the result may be used."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from cameld.learn.answers import UNKNOWN, Answers, fit, surprise, update
 from cameld.learn.conformal import fit_scores
 from cameld.learn.sitting import ANSWERS
 from cameld.learn.store import Store
+from cameld.predict.scenes import alike
 from cameld.predict.taste import Belief
-from cameld.protocol.ratings import History, Rating, Scene, Taste
+from cameld.protocol.ratings import MOST_COMPLAINTS, History, Rating, Scene, Taste
 
 _FORGETTING = 0.2  # the most that the log loss of an earlier rating may rise, on average
 
@@ -24,15 +26,14 @@ def learn(ratings: Sequence[Rating]) -> Taste:
     answers = Answers.of(ratings)
     numbers: dict[Scene, int] = {}
     scenes = np.array([numbers.setdefault(rating.scene, len(numbers)) for rating in ratings])
-    belief = fit(answers)
     beta, quantile = fit_scores(answers, scenes)
     return Taste(
         format=1,
-        mean=tuple(belief.mean.tolist()),
-        covariance=tuple(map(tuple, belief.covariance.tolist())),
+        **_weights(fit(answers)),
         beta=beta,
         quantile=quantile,
         calibrated=sum(rating.source == "calibration" for rating in ratings) >= ANSWERS,
+        complaints=_standing_complaints(ratings),
     )
 
 
@@ -43,16 +44,17 @@ def retrain(current: Taste | None, old: Sequence[Rating], new: Sequence[Rating])
     if candidate.calibrated and not (current and current.calibrated):
         return Verdict(candidate, f"calibrated from {count} ratings")  # it only replaces a guess
 
-    incumbent = Belief.of(current) if current else UNKNOWN
-    fresh = Answers.of(new)
-    if _held_back_surprise(incumbent, fresh) >= surprise(incumbent, fresh).sum() - 1e-9:
-        return Verdict(None, "kept the model in use: a new one did no better on held-back ratings")
-    if old:
-        earlier = Answers.of(old)
-        loss = surprise(Belief.of(candidate), earlier) - surprise(incumbent, earlier)
-        if loss.mean() > _FORGETTING:
-            return Verdict(None, "kept the model in use: a new one contradicted earlier ratings")
-    return Verdict(candidate, f"retrained from {count} ratings")
+    objection = _objection(
+        Belief.of(candidate), Belief.of(current) if current else UNKNOWN, old, new
+    )
+    if not objection:
+        return Verdict(candidate, f"retrained from {count} ratings")
+    # Complaints need no proof: they are the user's own word, and only ever raise a target.
+    kept = current or replace(candidate, **_weights(UNKNOWN), complaints=())
+    if kept.complaints != candidate.complaints:
+        floors = f"kept the weights in use; complaints that stand: {len(candidate.complaints)}"
+        return Verdict(replace(kept, complaints=candidate.complaints), floors)
+    return Verdict(None, f"kept the model in use: a new one {objection}")
 
 
 def review(history: History) -> Verdict:
@@ -69,6 +71,39 @@ def retrain_user(store: Store, uid: int) -> str | None:
     verdict = review(history)
     user.conclude(verdict.taste, verdict.reason, upto=history.ratings[-1][0])
     return verdict.reason
+
+
+def _weights(belief: Belief) -> dict[str, Any]:
+    covariance = tuple(map(tuple, belief.covariance.tolist()))
+    return {"mean": tuple(belief.mean.tolist()), "covariance": covariance}
+
+
+def _standing_complaints(ratings: Sequence[Rating]) -> tuple[Rating, ...]:
+    """A complaint stands until the user accepts that rate, or a lower one, at a like moment."""
+    standing: list[Rating] = []
+    for rating in ratings:
+        if rating.source == "choppy":
+            standing = [*standing, rating][-MOST_COMPLAINTS:]
+        elif rating.acceptable:
+            standing = [
+                each
+                for each in standing
+                if each.fps < rating.fps or not alike(each.scene, rating.scene)
+            ]
+    return tuple(standing)
+
+
+def _objection(
+    candidate: Belief, incumbent: Belief, old: Sequence[Rating], new: Sequence[Rating]
+) -> str | None:
+    fresh = Answers.of(new)
+    if _held_back_surprise(incumbent, fresh) >= surprise(incumbent, fresh).sum() - 1e-9:
+        return "did no better on held-back ratings"
+    if old:
+        earlier = Answers.of(old)
+        if (surprise(candidate, earlier) - surprise(incumbent, earlier)).mean() > _FORGETTING:
+            return "contradicted earlier ratings"
+    return None
 
 
 def _held_back_surprise(belief: Belief, answers: Answers) -> float:

@@ -57,16 +57,20 @@ class UserStore:
 
     def has_news(self) -> bool:
         """Whether a rating came after the last retraining. A rollback lasts until one does."""
-        tried = (attempt.upto for attempt in self._attempts.read().values())
-        return self.ratings.last_id() > max(tried, default=0)
+        return self.ratings.last_id() > self._tried_upto()
 
     def conclude(self, taste: Taste | None, outcome: str, upto: int) -> None:
         """Record a retraining, and put its model to use if it gave one."""
         if upto > self.ratings.last_id():
             raise StoreError("the ratings were erased during training, so the model was dropped")
+        if upto < self._tried_upto():
+            return  # the trainer began in a pause, and the sitting has ended first
         if taste:
             self.shelf.publish({_TASTE_FILE: _TASTES.dump_json(taste)}, outcome, upto)
         self._attempts.append([Attempt(upto, outcome)])
+
+    def _tried_upto(self) -> int:
+        return max((attempt.upto for attempt in self._attempts.read().values()), default=0)
 
 
 class Store:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from cameld import paths
 from cameld.predict.network import Network
-from cameld.predict.scenes import SHARE_NAMES, shares
+from cameld.predict.scenes import SHARE_NAMES, alike_at, shares
 from cameld.predict.taste import DOUBT_WIDTH, SIZE, Belief, Inputs, Reals, bound, inputs
 from cameld.protocol.messages import KINDS, Features, Kind
-from cameld.protocol.ratings import SLOWEST_PX_S, Scene, Taste
+from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S, Scene, Taste
+
+_ABOVE_COMPLAINT = 1.1
 
 
 class QoeModel:
@@ -46,16 +48,26 @@ class QoeModel:
         taste, belief, doubt_width = self._personal
         x = self._inputs(seen.repeat(len(speeds_px_s), axis=0), speeds_px_s, typical_fps)
         expected = bound(taste, belief, x)
+        floor_fps = self._floor(taste, seen[0].tolist(), speeds_px_s)
         if not taste.calibrated:
             # A few answers leave a bound so wide that its high end would save nothing.
-            return np.maximum(cautious_fps, expected.fps), no_doubts
+            return np.max([cautious_fps, expected.fps, floor_fps], axis=0), no_doubts
         doubtful = expected.wider_than(doubt_width)
         leaning_fps = (expected.fps + expected.high_fps) / 2
-        return np.where(doubtful, expected.high_fps, leaning_fps), doubtful
+        return np.maximum(np.where(doubtful, expected.high_fps, leaning_fps), floor_fps), doubtful
 
     def inputs(self, seen: Reals, speeds_px_s: Reals) -> Inputs:
         """The last layer's inputs, for one row of `Scene.shares` per speed."""
         return self._inputs(seen, speeds_px_s, self._run(seen, speeds_px_s)[0])
+
+    def _floor(self, taste: Taste, seen: Sequence[float], speeds_px_s: Reals) -> Reals:
+        """A rate that the user has called choppy is not given again at a like moment."""
+        speeds_px_s = speeds_px_s.clip(SLOWEST_PX_S, FASTEST_PX_S)
+        floor_fps = np.zeros(len(speeds_px_s))
+        for complaint in taste.complaints:
+            applies = alike_at(complaint.scene, KINDS[self._kind], seen, speeds_px_s)
+            floor_fps = np.maximum(floor_fps, applies * complaint.fps * _ABOVE_COMPLAINT)
+        return floor_fps
 
     def _inputs(self, seen: Reals, speeds_px_s: Reals, typical_fps: Reals) -> Inputs:
         return inputs(np.full(len(seen), self._kind), speeds_px_s, seen, typical_fps)

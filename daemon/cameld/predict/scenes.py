@@ -1,6 +1,8 @@
 """Boils a moment down to the few numbers that the QoE models take."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 from cameld.protocol.messages import Features, Kind
 from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S, Scene
@@ -10,6 +12,8 @@ SHARE_NAMES = ("here.image_share", "here.text_share", "coming.image_share", "com
 
 _PICTURE_TAGS = ("tag.img", "tag.video", "tag.canvas")
 _GUESSED_COVER = 0.5
+_ALIKE_SPEEDS = math.exp(0.5)  # as a ratio
+_ALIKE_SHARES = 0.3  # as a distance
 
 
 def shares(features: Features) -> tuple[float, float]:
@@ -32,8 +36,12 @@ def scene_of(kind: Kind, speed_px_s: float, here: Features, coming: Features) ->
 
 def alike(one: Scene, other: Scene) -> bool:
     """Whether a person could hardly tell the two apart."""
-    return (
-        one.kind == other.kind
-        and abs(math.log(one.speed_px_s / other.speed_px_s)) < 0.5
-        and math.dist(one.shares, other.shares) < 0.3
-    )
+    return bool(alike_at(one, other.kind, other.shares, other.speed_px_s))
+
+
+def alike_at(scene: Scene, kind: Kind, seen: Sequence[float], speed_px_s: Any) -> Any:
+    """`alike`, for one speed or for each of an array of them."""
+    if kind != scene.kind or math.dist(seen, scene.shares) >= _ALIKE_SHARES:
+        return False
+    ratio = speed_px_s / scene.speed_px_s
+    return (ratio > 1 / _ALIKE_SPEEDS) & (ratio < _ALIKE_SPEEDS)

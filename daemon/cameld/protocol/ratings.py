@@ -7,6 +7,7 @@ from cameld.protocol.fields import Kind, Strictly
 
 SLOWEST_PX_S = 20.0
 FASTEST_PX_S = 6000.0
+MOST_COMPLAINTS = 20
 
 _Share = Annotated[float, Strictly(ge=0, le=1)]
 _Weights = tuple[Annotated[float, Strictly(ge=-100, le=100)], ...]
@@ -49,6 +50,10 @@ class Taste:
     beta: _Share  # of the nonconformity score, |y − h| ÷ (g + β)
     quantile: Annotated[float, Strictly(ge=0, le=1000)]  # of those scores
     calibrated: Annotated[bool, Strictly()]
+    # The weights take a surprising rating for a slip, so complaints are also kept as floors.
+    complaints: Annotated[
+        tuple[Rating, ...], Strictly(strict=False, max_length=MOST_COMPLAINTS)
+    ] = ()
 
 
 @dataclass(frozen=True, slots=True)
