@@ -56,6 +56,13 @@ def test_relays_only_a_browsers_messages_and_only_asked_for_replies(browser):
     assert browser.ask({"type": "status"})["reply"]["mode"]["active"]
 
 
+def test_has_the_pages_sent_again_if_the_daemon_forgets_them(browser):
+    browser.send(HELLO)
+    gesture = {"page": 7, "seq": 1, "kind": "scroll", "phase": "begin", "speed": 500}
+    browser.send({"type": "gesture", **gesture})
+    assert browser.receive() == {"type": "link", "up": True}
+
+
 def test_finds_a_restarted_daemon_unasked(browser, daemon):
     assert "reply" in browser.ask(HELLO)
     daemon.stop(signal.SIGKILL)

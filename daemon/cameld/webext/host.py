@@ -85,6 +85,12 @@ class Host:
         except Disconnected as error:
             self._lose(error)
             raise
+        except ProtocolError as error:
+            # The daemon forgets its pages when the board's clocks change. The cure is the same
+            # as for a new connection.
+            if error.code == "unknown_page":
+                _write({"type": "link", "up": True})
+            raise
         # Only a daemon that answers earns new retries: one that accepts and hangs up does not.
         self._delays_s = iter(_RETRY_DELAYS_S)
         return reply
