@@ -23,7 +23,7 @@ def to_onnx(classifiers: Mapping[str, Classifier], notes: Mapping[str, str]) -> 
 
     def add(op: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(op, inputs, [f"t{len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
+        return str(nodes[-1].output[0])
 
     for name, each in classifiers.items():
         x = add("Min", add("Max", "shape", constant(each.low)), constant(each.high))
