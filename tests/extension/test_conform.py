@@ -98,6 +98,12 @@ def test_reports_a_leak_without_repeating_it(extra):
     assert "secret" not in finding.example
 
 
+def test_a_refusal_does_not_repeat_a_leak_either():
+    found = examine(session(page=features(**{"https://secret.test/": -1})))
+    assert {"leak", "refused"} <= {finding.rule for finding in found}
+    assert not any("secret" in finding.example for finding in found)
+
+
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-9, 9) | st.floats() | st.text() | st.binary(),
     lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.binary(), inner),

@@ -1,5 +1,6 @@
 """Answers one connection as a daemon would, and notes its faults. No I/O, no clock."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -98,10 +99,15 @@ class Examiner:
         self._findings.add(rule, topic, f"message {self._count}: {what}")
 
     def _examine(self, raw: Any, now_s: float) -> Reply | None:
-        if isinstance(raw, dict):
-            for fault in content.disclosures(raw):
-                self._fault(*fault)
-        message = parse(raw)
+        disclosed = list(content.disclosures(raw)) if isinstance(raw, dict) else []
+        for fault in disclosed:
+            self._fault(*fault)
+        try:
+            message = parse(raw)
+        except ProtocolError as error:
+            if any(rule == "leak" for rule, _, _ in disclosed):  # the refusal may quote its key
+                raise ProtocolError(error.code, re.sub(r"\[.*\]", "[...]", str(error))) from None
+            raise
         self._seen[raw["type"]] += 1
         for fault in content.implausibilities(message):
             self._fault(*fault)
