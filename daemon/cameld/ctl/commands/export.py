@@ -14,7 +14,10 @@ from cameld.protocol.messages import Export
 @json_option
 @click.pass_obj
 def command(socket: Path, as_json: bool) -> None:
-    """Print all that cameld keeps about you, always as JSON."""
+    """Print your ratings, frame reports and model of taste, always as JSON.
+
+    Older generations, and the FPS models made from the reports, are left out.
+    """
     with Client(socket, timeout_s=30) as client:
         contents = client.request(Export(), "export")
         parts = {part: _records(client, part) for part in contents["parts"]}
