@@ -58,7 +58,7 @@ def test_clocks_are_capped_only_where_the_result_can_be_checked():
 
 def test_a_machine_without_cpufreq_still_gets_event_rates():
     bench = Bench(board=Board("none", ()))
-    assert not only(Apply, bench.gesture("begin") + bench.frames(5))
+    assert not only(Apply, bench.gesture("begin") + bench.frames(30))
     assert bench.decision.erf > 1
 
 
@@ -144,3 +144,11 @@ def test_past_the_limit_the_page_used_longest_ago_is_forgotten():
         bench.handle(Received(0, Page(number, {})))
     assert only(Decide, bench.gesture("begin", page=1))
     assert [refusal.code for refusal in bench.gesture("begin", page=2)] == ["unknown_page"]
+
+
+def test_the_slowest_cluster_is_held_up_only_for_a_user_who_wants_every_frame():
+    demanding, stock = Bench(extra=20), Bench(Hello(1, reports_frames=True))
+    demanding.gesture("begin"), stock.gesture("begin")
+    assert demanding.decision == stock.decision
+    assert demanding.setting.min_khz == (demanding.setting.max_khz[0], 0)
+    assert stock.setting.min_khz == (0, 0)

@@ -22,11 +22,12 @@ def test_it_comes_down_slowly_and_all_the_way():
     bench = scrolling()
     before = bench.rung
     bench.frames(12)
+    bench.frames(bench.decision.target_fps)  # the lost frames are made good
     rungs = [bench.rung]
     for _ in range(400):
         bench.frames(bench.decision.target_fps)
         rungs.append(bench.rung)
-    assert rungs[4] >= rungs[0] - 1
+    assert before < rungs[0] - 1 <= rungs[4]
     assert all(0 <= high - low <= 1 for high, low in pairwise(rungs))
     assert rungs[-1] <= before
 
@@ -57,3 +58,12 @@ def test_a_window_that_spans_a_change_is_no_sample():
     bench.gesture("update", 3000, after_s=0.2)
     bench.now_s -= 0.2
     assert not only(Observed, bench.frames(40))
+
+
+def test_lost_frames_are_made_good_by_answering_more_events_for_a_while():
+    bench = scrolling()
+    target_fps = bench.decision.target_fps
+    bench.frames(target_fps - 8)
+    assert bench.decision.target_fps > target_fps + 5
+    bench.frames(bench.decision.target_fps)
+    assert bench.decision.target_fps == target_fps

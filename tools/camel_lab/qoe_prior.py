@@ -23,8 +23,9 @@ _CREEP_PX_S = 50  # anything slower is usually a gesture about to speed up
 # and four in five average 49 FPS or less (VII-C2).
 _PICTURES_OVER_TEXT = 32 / 23
 _DEMANDING_FPS = 49
-# Ours: with the controller's 10% on top, this still leaves frames to save on a 60 Hz display.
+# Ours: with the margins on top, this still leaves frames to save on a 60 Hz display.
 _CEILING_FPS = 53
+_STRANGERS_MARGIN = 1.05  # with the controller's 5%, the paper's 10%
 
 _RECIPE = Recipe(hidden=(32, 32), features=4, components=4, epochs=120, learning_rate=0.01, l2=1e-5)
 _VIEWS = 2000
@@ -50,7 +51,7 @@ def cautious_fps(kind: Kind, speeds_px_s: Reals, shares: Reals) -> Reals:
         / AVERAGE_FPS
     )
     capped: Reals = (fps**-8 + _CEILING_FPS**-8.0) ** (-1 / 8)  # softly, to keep pages in order
-    return capped
+    return capped * _STRANGERS_MARGIN
 
 
 def train_factory(out_dir: Path, seed: int = 0) -> None:

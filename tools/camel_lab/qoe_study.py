@@ -19,6 +19,7 @@ from camel_lab.users import MOST_FPS, Answerer, User, population
 from cameld.errors import UserError
 from cameld.learn.answers import BLUR, UNKNOWN
 from cameld.learn.qoe import learn, retrain
+from cameld.policy.tuning import Tuning
 from cameld.predict.qoe import QoeModel, factory_qoe, personal_qoe, scene_inputs
 from cameld.predict.scenes import alike, scene_of, shares
 from cameld.predict.taste import DOUBT_WIDTH, Belief, Bound, Reals, bound
@@ -26,7 +27,7 @@ from cameld.protocol.messages import KINDS, Features, Kind
 from cameld.protocol.ratings import Scene, Taste
 
 WRONG = 0.05  # the paper calls a prediction wrong beyond this error
-MARGIN = 0.1  # the controller's, at most
+MARGIN = Tuning().margin
 
 _SPEEDS_PX_S = {"scroll": (60, 2000), "fling": (250, 4000), "pinch": (60, 1000)}
 _SCENES = 300  # on each side of the shift
@@ -34,7 +35,7 @@ _SITTINGS = 8  # about doubts, before the shift
 _FLAGGED_PAGES = 5
 
 ROWS = {
-    "factory_shortfall": "Moments given too little, uncalibrated, after the 10% margin",
+    "factory_shortfall": "Moments given too little, uncalibrated, after the margin",
     "calibrated_shortfall": "The same after 30 answers",
     "calibration_error": "Error of the targets after 30 answers",
     "calibration_error_worst": "The same for the worst user",

@@ -27,7 +27,7 @@ from cameld.policy.events import (
     Spent,
     Tick,
 )
-from cameld.policy.frontier import frontier
+from cameld.policy.frontier import firm, frontier
 from cameld.policy.plan import Ladder, Plan
 from cameld.policy.tuning import Tuning
 from cameld.protocol.messages import Decision, Frames, Gesture, Page
@@ -175,11 +175,12 @@ class Controller:
         return self._arbitrate() + decisions
 
     def _arbitrate(self) -> list[Action]:
-        rung, limited = 0, bool(self._courses)
+        rung, limited, needs_firm = 0, bool(self._courses), False
         pace_hz, paced = 0.0, True
         renderers = []
         for client, course in self._courses.items():
             renderers.append((client, course.visit.plan.page.renderer_pid))
+            needs_firm |= course.needs_every_frame
             if course.rung is None:
                 limited = False
             elif course.rung > rung:
@@ -188,7 +189,10 @@ class Controller:
                 pace_hz = max(pace_hz, course.rate_hz)
             elif course.touch:
                 paced = False
-        apply = Apply(self._ladder.rungs[rung].setting, tuple(renderers)) if limited else _RELEASED
+        apply = _RELEASED
+        if limited:
+            setting = self._ladder.rungs[rung].setting
+            apply = Apply(firm(setting) if needs_firm else setting, tuple(renderers))
         actions: list[Action] = []
         if apply != self._applied:
             self._applied = apply

@@ -14,6 +14,7 @@ from cameld.protocol.messages import Decision, Frames, Gesture
 _SPEED_WINDOW_S = 0.05
 _DWELL_S = 0.25  # nothing comes down sooner than this after its last change
 _RATE_STEP = 0.95  # nor does the event rate by less than this
+_SATURATED = 0.6  # of the frames asked for
 _MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
 _WRITE_MJ = 0.05  # assumed: writing the limits
 _GOVERNOR_MARGIN = 1.25  # schedutil's, for the estimate of what it would have spent
@@ -46,6 +47,8 @@ class Course:
         self._cluster = 0  # idle threads wake on the slowest
         self._rate_since_s = self._rung_since_s = self._metered_s = now_s
         self._least_rung = 0
+        self._target_hz = 0.0  # the event rate, less any catching up
+        self._debt = feedback.Debt()
         self._least_asked_fps = float("inf")  # since the last report
 
     def follow(self, gesture: Gesture, now_s: float) -> None:
@@ -92,13 +95,16 @@ class Course:
         self.heard_s = now_s
         asked_fps = self._least_asked_fps
         self._least_asked_fps = float("inf")
+        window_s = frames.ms / 1000
+        self._debt.add(min(asked_fps, self._target_hz), frames.fps, window_s)
         if self.rung is None:
             return None
-        window_s = frames.ms / 1000
         predicted_fps = self._capacities()[self.rung]
         trust = self.visit.trust[self.kind]
         if missed := feedback.missed(asked_fps, frames.fps, window_s):
-            trust.fall(frames.fps / predicted_fps)
+            # One small miss is usually a slow frame. Anything more shows the rung's real capacity.
+            saturated = self._least_rung or frames.fps < asked_fps * _SATURATED
+            trust.fall(frames.fps / (predicted_fps if saturated else asked_fps / trust.share))
             self._least_rung = min(self.rung + 1, self._ladder.top)
         else:
             trust.ease(window_s)
@@ -126,6 +132,11 @@ class Course:
             self.mj += seconds * self._power_mw(self._asked_fps())
             self.reference_mj += seconds * self._power_mw(self._full_fps())
 
+    @property
+    def needs_every_frame(self) -> bool:
+        """The user wants the full refresh rate, so a lost frame cannot be made good later."""
+        return self._target_hz >= self._client.hello.refresh_hz
+
     def decision(self) -> Decision:
         hello = self._client.hello
         dropping = hello.can_drop_events and self.rate_hz < hello.refresh_hz
@@ -144,9 +155,10 @@ class Course:
             self.doubt = self.visit.plan.moment(self.kind, self._view, self._speed_px_s)
         wanted_hz = max(least_fps * (1 + tuning.margin) * client.boost, 1.0)
         settled = now_s - self._rate_since_s >= _DWELL_S
-        if wanted_hz < self.rate_hz and not (settled and wanted_hz < self.rate_hz * _RATE_STEP):
-            wanted_hz = self.rate_hz
-        if (rate_hz := min(wanted_hz, client.hello.refresh_hz)) != self.rate_hz:
+        if wanted_hz > self._target_hz or (settled and wanted_hz < self._target_hz * _RATE_STEP):
+            self._target_hz = wanted_hz
+        rate_hz = min(self._target_hz + self._debt.extra_hz, client.hello.refresh_hz)
+        if rate_hz != self.rate_hz:
             self.rate_hz, self._rate_since_s = rate_hz, now_s
         self.reason = "the high end of a doubtful target" if doubtful else "the predicted target"
 

@@ -1,10 +1,14 @@
-"""Corrects the FPS model, page by page, from the frames that were really presented."""
+"""Corrects the event rate and the FPS model from the frames that were really presented."""
 
 from dataclasses import dataclass
 
 _TOLERANCE = 0.03  # on top of the one frame that a window's edges can cut off
 _EASING_PER_S = 1.04
-_LEAST, _MOST = 0.05, 1.0
+_LEAST_TRUST = 0.05
+_MOST_TRUST = 1.0
+_REPAY_S = 0.2
+_MOST_DEBT_FRAMES = 8.0
+_FORGIVEN_FRAMES = 0.9  # a window's edges cut off up to one
 
 
 def missed(asked_fps: float, fps: float, window_s: float) -> bool:
@@ -22,7 +26,25 @@ class Trust:
     share: float = 1.0
 
     def fall(self, share: float) -> None:
-        self.share = max(min(self.share, share), _LEAST)
+        self.share = max(min(self.share, share), _LEAST_TRUST)
 
     def ease(self, window_s: float) -> None:
-        self.share = min(self.share * _EASING_PER_S ** min(window_s, 1.0), _MOST)
+        self.share = min(self.share * _EASING_PER_S ** min(window_s, 1.0), _MOST_TRUST)
+
+
+@dataclass(slots=True)
+class Debt:
+    """Frames that a gesture has fallen behind its target.
+
+    One slow frame can cost another at any clock. Answering a few more events afterwards makes
+    that good, which is cheaper than a margin wide enough for it at all times.
+    """
+
+    frames: float = 0.0
+
+    def add(self, target_fps: float, fps: float, window_s: float) -> None:
+        self.frames = min(max(self.frames + (target_fps - fps) * window_s, -1), _MOST_DEBT_FRAMES)
+
+    @property
+    def extra_hz(self) -> float:
+        return self.frames / _REPAY_S if self.frames > _FORGIVEN_FRAMES else 0.0

@@ -50,6 +50,12 @@ def frontier(board: Board) -> tuple[Rung, ...]:
     return tuple(reversed(rungs))
 
 
+@cache
+def firm(setting: Setting) -> Setting:
+    """With the slowest cluster held at its cap, so that a heavy frame waits for no governor."""
+    return setting._replace(min_khz=(setting.max_khz[0], *setting.min_khz[1:]))
+
+
 def setting_for(board: Board, cpu_speed: float, cluster: int | None, gpu_speed: float) -> Setting:
     """The cheapest clocks that are at least this fast.
 

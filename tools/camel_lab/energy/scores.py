@@ -12,7 +12,7 @@ from camel_lab.sim.soc import Array
 Gestures = dict[str, Array]
 Scores = dict[str, float]
 
-_RECORD = [("joules", float), ("fps", float), ("true_fps", float), ("unevenness", float)]
+RECORD = [("joules", float), ("fps", float), ("true_fps", float), ("unevenness", float)]
 _ROUNDING = 1e-3
 
 
@@ -26,7 +26,7 @@ def collect(trial: Trial, played: Played) -> Gestures:
                     trial.visits, outcome.joules, outcome.fps, outcome.shown.T, strict=True
                 )
             ],
-            dtype=_RECORD,
+            dtype=RECORD,
         )
         for name, outcomes in played.items()
     }

@@ -11,6 +11,7 @@ from camel_lab.sim import assumptions
 from camel_lab.sim.engine import Simulation
 from camel_lab.sim.soc import Array
 from camel_lab.sim.strokes import REFRESH_HZ, Stroke
+from cameld import merge
 from cameld.board import Board, Setting
 from cameld.policy.controller import Controller
 from cameld.policy.events import Action, Apply, Conditions, Decide, Joined, Pace, Received
@@ -48,6 +49,7 @@ class DirectLink:
     ) -> None:
         self.rate_hz = hello.refresh_hz
         self.setting: Setting | None = None
+        self._pace_hz = 0.0
         self._hello = hello
         self._controller = Controller(board, tuning)
         self._controller.handle(conditions, 0)
@@ -56,6 +58,10 @@ class DirectLink:
     def send(self, message: Page | Gesture | Frames, now_s: float) -> None:
         for action in self._controller.handle(Received(0, message), now_s):
             self._obey(action)
+        if isinstance(message, Gesture) and not self._hello.can_drop_events:
+            # The pacer keeps a fast finger's moves close enough together for it to fling.
+            least_hz = 1 / merge.LONGEST_GAP_S if message.speed > merge.FLING_PX_S else 0
+            self.rate_hz = max(self._pace_hz or self._hello.refresh_hz, least_hz)
 
     def _obey(self, action: Action) -> None:
         match action:
@@ -64,7 +70,7 @@ class DirectLink:
             case Decide(_, decision) if self._hello.can_drop_events:
                 self.rate_hz = self._hello.input_hz / decision.erf
             case Pace(hz):
-                self.rate_hz = hz or self._hello.refresh_hz
+                self._pace_hz = hz
 
 
 class Browser:
