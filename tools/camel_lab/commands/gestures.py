@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from camel_lab.traces import TraceGesture, read_trace
+from camel_lab.traces.model import NO_GESTURES
 from cameld.cli import json_option, print_json
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -32,7 +33,7 @@ def command(trace: Path, device: Path | None, as_json: bool) -> None:
         )
         lines += [_row(gesture) for gesture in found.gestures]
     else:
-        lines.append("No gestures. Taps, long presses and one finger on a touchpad do not count.")
+        lines.append(NO_GESTURES)
     click.echo("\n".join(lines))
 
 

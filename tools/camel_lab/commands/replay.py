@@ -7,9 +7,22 @@ import click
 from cameld.cli import json_option, print_json
 
 
+def _drawable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """Checked now, because a replay takes as long as its gestures did."""
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.BadParameter(f"end {path} in .png, .svg or .pdf")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
+
+
 @click.command("replay")
 @click.argument("trace", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--page", help="A saved page (HTML or MHTML), or a measured one's name.")
+@click.option(
+    "--page",
+    type=click.Path(dir_okay=False),
+    help="A saved page (HTML or MHTML), or a measured one's name.",
+)
 @click.option("--board", metavar="NAME|FILE", help="The board to simulate.  [default: odroid-xu3]")
 @click.option(
     "--socket",
@@ -19,6 +32,7 @@ from cameld.cli import json_option, print_json
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
+    callback=_drawable,
     help="Draw the timeline (.png, .svg or .pdf).",
 )
 @click.option(
@@ -51,9 +65,6 @@ def command(
     measured = run.find_page(page or run.DEFAULT_PAGE)
     simulated, played = run.replay(gestures, measured, board, socket)
     result = show.figures(simulated, measured.name, gestures, played)
-    if as_json:
-        print_json(result)
-    else:
-        show.print_table(result)
+    (print_json if as_json else show.print_table)(result)
     if plot:
         show.draw(plot, result, gestures, played)

@@ -59,8 +59,9 @@ class SocketLink:
             self.setting = self._read_setting()
 
     def _read_setting(self) -> Setting | None:
-        """None too if the daemon's machine is not laid out like the simulated board."""
-        asked = self._client.status()["setting"]
+        """None too if the daemon's machine is not the simulated board."""
+        status = self._client.status()
+        asked = status["setting"] if status["board"] == self._board.name else None
         if asked is None or len(asked["max_khz"]) != len(self._board.clusters):
             return None
         gpu_max_khz = asked["gpu_max_khz"] if self._board.gpu else None

@@ -1,5 +1,6 @@
 """What `camel-lab replay` and `camel-lab demo` do: find the page, start a daemon, play."""
 
+import difflib
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ from cameld import paths
 from cameld.board import Board, board_names, load_board
 from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
-from cameld.protocol.client import Client
+from cameld.protocol.client import Client, Reply
 from cameld.protocol.messages import KINDS
 
 DEFAULT_PAGE = "accenture-com"
@@ -38,8 +39,12 @@ def find_page(page: str) -> PageData:
     if not path.exists():
         if page == page_name(path) and file.exists():
             return measurements.load_page(file)
-        raise UserError(f"there is no file {page}, and no measured page of that name in {_SHIPPED}")
-    if file.exists() and (known := measurements.load_page(file)).digest == read_page(path).digest:
+        names = [each.name.removesuffix(".json.gz") for each in _SHIPPED.glob("*.json.gz")]
+        close = difflib.get_close_matches(page_name(path).lower(), names, n=1)
+        advice = f"did you mean {close[0]}?" if close else f"their names are in {_SHIPPED}"
+        raise UserError(f"{page} is neither a file nor a measured page: {advice}")
+    saved = read_page(path)
+    if file.exists() and (known := measurements.load_page(file)).digest == saved.digest:
         return known
     print(f"Measuring {path.name} in Chromium, which takes about 15 s.", file=sys.stderr)
     return profile_page(path)
@@ -77,6 +82,7 @@ def replay(
     loads = {kind: measured.get(kind) or next(iter(measured.values())) for kind in KINDS}
     strokes = strokes_on(page, gestures)
     with connect(board_name, socket) as (client, board):
+        _mention_doubts(client.status(), board)
         # Someone's own daemon would learn from simulated frames as if they were real.
         playing = play(client, board, page, strokes, loads, feed_frames=socket is None)
         console = Console(stderr=True)
@@ -85,6 +91,18 @@ def replay(
             track(
                 playing, "Replaying", len(strokes), console=console, transient=True, disable=quiet
             )
+        )
+
+
+def _mention_doubts(status: Reply, board: Board) -> None:
+    """Why a running daemon may save less here than it could."""
+    if obstacle := status["mode"]["obstacle"]:
+        print(f"The daemon is standing by ({obstacle}), so it will save nothing.", file=sys.stderr)
+    if status["board"] != board.name:
+        print(
+            f"The daemon's board is {status['board']}, not {board.name}: "
+            "its event rates are simulated, and its clocks are not.",
+            file=sys.stderr,
         )
 
 

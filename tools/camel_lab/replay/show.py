@@ -10,13 +10,14 @@ from rich.console import Console
 from rich.table import Table
 
 from camel_lab.replay.play import Played
+from camel_lab.sim.browser import PATCHED
 from camel_lab.sim.strokes import REFRESH_HZ
-from camel_lab.traces.model import TraceGesture
+from camel_lab.traces.model import NO_GESTURES, TraceGesture
 from cameld.board import Board, Setting
 
 _COLUMNS = (
     *("At\ns", "Gesture", "Speed\npx/s", "Target\nfps", "erf", "CPU caps\nMHz", "GPU\nMHz"),
-    *("Shown\nfps", "Energy\nmJ", "schedutil\nfps, mJ"),
+    *("Shown\nfps", "Energy\nmJ", "schedutil\nfps", "\nmJ"),
 )
 
 
@@ -53,9 +54,10 @@ def figures(
 
 
 def print_table(result: dict[str, Any]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    # Wider than the table, or a narrow terminal would have rich cut digits off.
+    console = Console(markup=False, highlight=False, emoji=False, width=200)
     if not result["gestures"]:
-        console.print("The trace holds no scroll, fling or pinch. Taps are not gestures.")
+        console.print(NO_GESTURES)
         return
     table = Table(box=box.SIMPLE_HEAD, padding=0, pad_edge=False, show_edge=False)
     for heading in _COLUMNS:
@@ -70,11 +72,13 @@ def print_table(result: dict[str, Any]) -> None:
             *_clocks(row["setting"] and Setting(**row["setting"])),
             f"{row['fps']:.0f}",
             f"{row['joules'] * 1000:.0f}",
-            f"{row['schedutil_fps']:.0f},{row['schedutil_joules'] * 1000:5.0f}",
+            f"{row['schedutil_fps']:.0f}",
+            f"{row['schedutil_joules'] * 1000:.0f}",
         )
     console.print(table)
     console.print(
-        "* holds the renderer. erf: one input event is answered in so many, out of 120 a second.\n"
+        "* holds the renderer. erf: one input event is answered in so many, "
+        f"out of {PATCHED.input_hz:g} a second.\n"
         f"{result['page']} on {result['board']}, {result['decisions']} decisions: "
         f"{result['joules']:.2f} J against schedutil's {result['schedutil_joules']:.2f} J, "
         f"{result['saving']:.1%} saved (simulated SoC energy).",

@@ -9,6 +9,8 @@ from cameld.protocol.messages import Kind
 Event = tuple[float, int, int, int]  # seconds, type, code, value
 Samples = tuple[tuple[float, float], ...]  # seconds from the start, and CSS px/s until the next
 
+NO_GESTURES = "No gestures. Taps, long presses and one finger on a touchpad do not count."
+
 
 class Unreadable(Exception):
     def __init__(self, line_number: int, cause: str) -> None:
