@@ -22,10 +22,21 @@ def test_status_tells_the_story(daemon, browser, camelctl):
         1,
         10,
     )
-    assert status["last_decision"]["reason"] == "the gesture ended"
+    assert "missed frames" in status["last_decision"]["reason"]
     assert status["energy"]["saved_j"] > 0
     assert status["energy"]["basis"] == "estimated"
     assert status["models"]["fps"]["pinch"] in camelctl(daemon, "status")
+
+
+def test_frames_that_were_never_due_are_not_missed(daemon, camelctl):
+    with daemon.connect() as client:
+        browse(client, refresh_hz=120, input_hz=60, can_drop_events=False)
+        scroll(client)
+        client.send(Frames(1, 60.0, 1000.0))  # one for each input event
+        scroll(client, "update", speed=0.0)
+        client.send(Frames(1, 0.0, 1000.0))  # the finger rests
+        scroll(client, "end")
+    assert camelctl(daemon, "status", "--json")["frames"] == {"presented": 60, "missed": 0}
 
 
 def test_a_clients_name_stays_text(common, camelctl):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cameld.hardware.energy import Meter
 from cameld.policy.events import Decide, Spent
 from cameld.protocol import limits
-from cameld.protocol.messages import Frames, Hello, Page, ProtocolError
+from cameld.protocol.messages import Frames, Gesture, Hello, Page, ProtocolError
 from cameld.service.connection import Connection
 
 
@@ -49,6 +49,15 @@ class Session:
     gesturing: bool = False
     target_fps: float = 0.0
     meter_j: float | None = None  # the latest reading during its gesture
+    latest: Gesture | None = None
+
+    @property
+    def due_fps(self) -> float:
+        """A browser draws no frame for less than a pixel, and a finger needs an event for each."""
+        if self.latest is None:
+            return 0.0
+        events_hz = self.target_fps if self.latest.kind == "fling" else self.hello.input_hz
+        return min(self.target_fps, self.latest.speed, events_hz)
 
 
 class Ledger:
@@ -62,11 +71,11 @@ class Ledger:
         session.meter_j = None
         self._read_meter(session)
 
-    def frames(self, session: Session, frames: Frames, target_fps: float) -> None:
+    def frames(self, session: Session, frames: Frames, due_fps: float) -> None:
         if session.gesturing:
             account, window_s = session.account, frames.ms / 1000
             account.presented_frames += frames.fps * window_s
-            account.missed_frames += max(0.0, target_fps - frames.fps) * window_s
+            account.missed_frames += max(0.0, due_fps - frames.fps) * window_s
             self._read_meter(session)
 
     def end(self, session: Session) -> None:

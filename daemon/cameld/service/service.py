@@ -205,6 +205,7 @@ class Service:
 
     def _gesture(self, connection: Connection, gesture: messages.Gesture, now_s: float) -> None:
         session = self._session(connection)
+        session.latest = gesture
         if self.learning.trials.running:
             self.learning.trials.make_way(connection)
         self.feed(events.Received(connection.number, gesture), now_s)
@@ -218,9 +219,9 @@ class Service:
 
     def _frames(self, connection: Connection, frames: messages.Frames, now_s: float) -> None:
         session = self._session(connection)
-        target_fps = session.target_fps  # the one that these frames were drawn under
+        due_fps = session.due_fps  # under the decision that these frames may now change
         self.feed(events.Received(connection.number, frames), now_s)
-        self.ledger.frames(session, frames, target_fps)
+        self.ledger.frames(session, frames, due_fps)
         self._recorders.copy(connection, frames, now_s)
 
     def _complaint(self, connection: Connection, message: messages.Complaint, now_s: float) -> None:
@@ -282,8 +283,9 @@ class Service:
             }
         )
         session.target_fps = decision.target_fps
-        session.account.last = decide
-        session.account.last_s = monotonic()
+        if session.latest and session.latest.phase != "end":  # every end is answered alike
+            session.account.last = decide
+            session.account.last_s = monotonic()
         if self._debug:
             log.debug("decided", client=decide.client, decision=decision, why=decide.reason)
 
