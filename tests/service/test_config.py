@@ -39,6 +39,8 @@ def test_a_file_saved_on_windows(path):
         ("[policy]\nMargn = 0.2", ":2: policy.Margn: unknown key; did you mean policy.margin?"),
         ("[policy]\nmargin = 0.2\n[service]\nmargin = 0.2", ":4: service.margin: unknown key"),
         ("[Policy]\nmargin = 0.2", ":1: Policy: unknown key; did you mean policy?"),
+        ("[service]\nboard = 'odroid-xu9'", ":2: service.board: no board 'odroid-xu9'"),
+        ("[service]\n\nboard = '/'", ":3: service.board"),
         ("policy = 3", ":1: policy"),
         ("[policy]\nmargin = = 1\n", "line 2"),
     ],

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from cameld import paths
+from cameld.board import load_board
 from cameld.errors import UserError
 from cameld.policy.tuning import Tuning
 from cameld.predict.taste import DOUBT_WIDTH
@@ -64,7 +65,9 @@ def load_config(path: Path | None) -> Config:
         text = path.read_text("utf-8-sig")
         table = tomllib.loads(text)
         # By way of JSON, where strict mode takes a table for a dataclass but no "1" for 1.
-        return TypeAdapter(Config).validate_json(json.dumps(table, default=str), strict=True)
+        config = TypeAdapter(Config).validate_json(json.dumps(table, default=str), strict=True)
+        if not (faults := _board_faults(text, config.service.board)):
+            return config
     except ValidationError as error:
         faults = [_explain(text, detail) for detail in error.errors()]
         faults.sort(key=lambda fault: fault.line or 0)
@@ -75,6 +78,16 @@ def load_config(path: Path | None) -> Config:
     except tomllib.TOMLDecodeError as error:
         faults = [Fault(None, None, f"it is not TOML: {error}")]  # which names the line
     raise BadConfig(path, faults)
+
+
+def _board_faults(text: str, board: str) -> list[Fault]:
+    """A board that does not load would otherwise pass the check, and stop the next start."""
+    try:
+        if board:
+            load_board(board)
+    except (UserError, OSError) as error:
+        return [Fault(_line_of(text, ["service", "board"]), "service.board", str(error))]
+    return []
 
 
 def _explain(text: str, detail: Any) -> Fault:
