@@ -51,6 +51,12 @@ def test_a_root_that_is_not_one(tmp_path):
     assert "no sys directory" in result.output
 
 
+def test_a_fix_stays_on_one_line_to_be_copied(tree):
+    tree.set("policy4/scaling_max_freq", 1_700_000)
+    output = CliRunner().invoke(main, ["doctor", "--root", str(tree.root)]).output
+    assert f"echo 2000000 | sudo tee {tree.path('policy4/scaling_max_freq')}\n" in output
+
+
 def test_what_is_in_the_way(kernel):
     kernel.heat("policy4", 400_000)
     kernel.write("policy0/scaling_max_freq", 1_000_000)

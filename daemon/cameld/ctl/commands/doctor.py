@@ -9,6 +9,7 @@ from cameld.cli import json_option, print_json
 from cameld.hardware.sysfs import format_cpus
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow"}
+_INDENT = 9
 
 
 @click.command()
@@ -51,14 +52,14 @@ def _show(report: dict[str, Any]) -> None:
     facts.add_row("Power", power)
     facts.add_row("Energy", report["energy_sensor"] or "no sensor, so savings are estimated")
 
-    findings = Table.grid(padding=(0, 2))
-    findings.add_column(no_wrap=True)
-    findings.add_column(overflow="fold")
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(facts, "")
+    # The terminal wraps these lines, not rich: a fix's command must survive being copied.
     for finding in report["findings"]:
-        findings.add_row(Text(finding["level"], _COLOURS[finding["level"]]), finding["message"])
+        level = Text(finding["level"].ljust(_INDENT), _COLOURS[finding["level"]])
+        console.print(Text.assemble(level, finding["message"]), soft_wrap=True)
         if finding["fix"]:
-            findings.add_row("", Text(finding["fix"], "dim"))
-    Console(markup=False, emoji=False, highlight=False).print(facts, "", findings)
+            console.print(" " * _INDENT + finding["fix"], style="dim", soft_wrap=True)
 
 
 def _clock(clock: dict[str, Any]) -> str:
