@@ -152,3 +152,13 @@ def test_the_slowest_cluster_is_held_up_only_for_a_user_who_wants_every_frame():
     assert demanding.decision == stock.decision
     assert demanding.setting.min_khz == (demanding.setting.max_khz[0], 0)
     assert stock.setting.min_khz == (0, 0)
+
+
+def test_a_page_may_shrink_in_mid_gesture():
+    bench = Bench(margin=0)
+    bench.handle(Received(0, Page(1, {}, ({},) * 10, 1000)))
+    bench.gesture("begin", scroll_y=5000)
+    bench.handle(Received(0, Page(1, {"extra": 3})))
+    bench.frames(30)
+    assert bench.decision.target_fps == pytest.approx(28 + 3 + 3)
+    assert only(Rejected, bench.handle(Choppy(0, 1)))

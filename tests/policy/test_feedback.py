@@ -1,6 +1,7 @@
 from itertools import pairwise
 
-from cameld.policy.events import Decide, Observed
+from cameld.policy.events import Decide, Observed, Received
+from cameld.protocol.messages import Frames
 from support.policy import Bench, only
 
 
@@ -67,3 +68,20 @@ def test_lost_frames_are_made_good_by_answering_more_events_for_a_while():
     assert bench.decision.target_fps > target_fps + 5
     bench.frames(bench.decision.target_fps)
     assert bench.decision.target_fps == target_fps
+
+
+def test_a_gesture_that_begins_from_rest_is_still_corrected_by_its_first_report():
+    bench = Bench()
+    bench.gesture("begin", 0), bench.gesture("update", 600, after_s=0.06)
+    before = bench.rung
+    bench.frames(10)
+    assert bench.rung > before
+
+
+def test_a_report_just_after_the_end_counts_for_the_next_gesture():
+    bench = scrolling()
+    before = bench.rung
+    bench.gesture("end", after_s=1)
+    assert bench.handle(Received(0, Frames(1, 10, 1000)), 0.01) == []
+    bench.gesture("begin")
+    assert bench.rung > before

@@ -34,6 +34,7 @@ from cameld.protocol.messages import Decision, Frames, Gesture, Page
 
 _RELEASED = Apply(None, ())
 _COMPLAINT_BOOST = 1.25
+_LATE_S = 0.1  # a report this soon after a gesture's end is still about it
 _MOST_BOOST = 100.0
 
 
@@ -130,6 +131,9 @@ class Controller:
     def _frames(self, client: int, frames: Frames, now_s: float) -> list[Action]:
         course = self._courses.get(client)
         if course is None or course.visit.plan.page.page != frames.page:
+            last = self._finished.get(client)
+            if last and last.visit.plan.page.page == frames.page and now_s < last.ended_s + _LATE_S:
+                last.report(client, frames, last.ended_s)  # too late for it, but not for the next
             known = frames.page in self._clients[client].visits
             return [] if known else [_unknown_page(client, frames.page)]
         observed = course.report(client, frames, now_s)
@@ -159,6 +163,7 @@ class Controller:
         if course is None:
             return []
         self._finished[client] = course
+        course.ended_s = now_s
         course.meter(now_s)
         spent = Spent(client, course.mj / 1000, course.reference_mj / 1000)
         return [spent, Doubt(client, course.doubt)] if course.doubt else [spent]

@@ -30,7 +30,7 @@ class Course:
         self.kind = first.kind
         self.touch = first.touch
         self.seq = first.seq
-        self.heard_s = now_s
+        self.heard_s = self.ended_s = now_s
         self.rate_hz = 0.0
         self.paced = False  # the pacer, not the client, is dropping events
         self.rung: int | None = None  # None: the hardware is not ours to limit
@@ -49,7 +49,7 @@ class Course:
         self._least_rung = 0
         self._target_hz = 0.0  # the event rate, less any catching up
         self._debt = feedback.Debt()
-        self._least_asked_fps = float("inf")  # since the last report
+        self._due = feedback.Due(now_s)
 
     def follow(self, gesture: Gesture, now_s: float) -> None:
         self.seq, self.heard_s = gesture.seq, now_s
@@ -57,7 +57,9 @@ class Course:
         samples.append((now_s, gesture.speed))
         while now_s - samples[0][0] > _SPEED_WINDOW_S:
             samples.popleft()
-        self._speed_px_s = sum([speed for _, speed in samples]) / len(samples)
+        speed_px_s = sum([speed for _, speed in samples]) / len(samples)
+        self._count_due(min(self._speed_px_s, speed_px_s) or speed_px_s, now_s)
+        self._speed_px_s = speed_px_s
         visit = self.visit
         if gesture.scroll_y is not None and gesture.scroll_y != visit.scroll_y:
             self._direction = 1 if gesture.scroll_y > visit.scroll_y else -1
@@ -78,8 +80,6 @@ class Course:
         else:
             self.rate_hz, self.reason = hello.refresh_hz, "nothing can drop events"
         asked_fps = self._asked_fps()
-        # Browsers draw no frame for less than a pixel, so a resting finger misses nothing.
-        self._least_asked_fps = min(self._least_asked_fps, asked_fps, self._speed_px_s)
         if self._speed_px_s >= self._peak[0]:
             self._peak = self._speed_px_s, self._view, self.rate_hz
         if not self._ladder.rungs:
@@ -93,8 +93,8 @@ class Course:
     def report(self, client: int, frames: Frames, now_s: float) -> Observed | None:
         """Learn from presented frames. Returns a sample if one setting covered the window."""
         self.heard_s = now_s
-        asked_fps = self._least_asked_fps
-        self._least_asked_fps = float("inf")
+        self._count_due(self._speed_px_s, now_s)
+        asked_fps = self._due.take_fps()
         window_s = frames.ms / 1000
         self._debt.add(min(asked_fps, self._target_hz), frames.fps, window_s)
         if self.rung is None:
@@ -110,7 +110,7 @@ class Course:
             trust.ease(window_s)
             self._least_rung = 0
         steady_s = now_s - max(self._rate_since_s, self._rung_since_s)
-        if steady_s < 0.9 * window_s or asked_fps < self._asked_fps():
+        if steady_s < 0.9 * window_s or asked_fps < 0.99 * self._asked_fps():
             return None
         setting = self._ladder.rungs[self.rung].setting
         return Observed(
@@ -147,6 +147,10 @@ class Course:
         """The gesture at its fastest, which is what a user judges, and its frame rate there."""
         speed_px_s, view, rate_hz = self._peak
         return self.visit.plan.moment(self.kind, view, speed_px_s), rate_hz
+
+    def _count_due(self, speed_px_s: float, now_s: float) -> None:
+        """Browsers draw no frame for less than a pixel, so a resting finger misses nothing."""
+        self._due.add(min(self._asked_fps(), speed_px_s), now_s)
 
     def _steer_rate(self, tuning: Tuning, now_s: float) -> None:
         client = self._client

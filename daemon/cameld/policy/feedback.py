@@ -16,6 +16,26 @@ def missed(asked_fps: float, fps: float, window_s: float) -> bool:
 
 
 @dataclass(slots=True)
+class Due:
+    """The frames that were asked for since the last report."""
+
+    counted_s: float
+    _frames: float = 0.0
+    _seconds: float = 0.0
+
+    def add(self, fps: float, now_s: float) -> None:
+        seconds = max(now_s - self.counted_s, 1e-9)
+        self._frames += fps * seconds
+        self._seconds += seconds
+        self.counted_s = now_s
+
+    def take_fps(self) -> float:
+        fps = self._frames / self._seconds
+        self._frames = self._seconds = 0.0
+        return fps
+
+
+@dataclass(slots=True)
 class Trust:
     """The share of its predicted capacity that a setting is believed to have on one page.
 

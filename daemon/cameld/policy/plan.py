@@ -99,7 +99,8 @@ def view_at(page: Page, scroll_y: float, speed_px_s: float, direction: int) -> V
 def view_features(page: Page, view: View) -> tuple[Features, Features]:
     """A page that was sent without viewports stands in for them."""
     viewports = page.viewports or (page.features,)
-    return viewports[view[0]], viewports[view[1]]
+    last = len(viewports) - 1  # the page may have been sent again, shorter, since `view` was taken
+    return viewports[min(view[0], last)], viewports[min(view[1], last)]
 
 
 def cheapest(capacities: Sequence[float], fps: float) -> int:
