@@ -52,7 +52,7 @@ def test_a_missing_browser_is_named(pages, monkeypatch):
 def test_profile_passes_over_a_bad_page_and_resumes(pages, tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "spread", lambda _: [plan.Step(Stroke("scroll", 500))] * 2)
     (pages / "bad.html").write_bytes(b"\0")
-    command = ("profile", "--pages", pages, "--out", tmp_path / "out")
+    command = ("profile", "--pages", pages, "--out", tmp_path / "out", "--gestures-only")
     assert "bad: skipped" in run(*command).output
     assert (
         measurements.find(measurements.load(tmp_path / "out"), pages / "good.html").name == "good"

@@ -29,6 +29,7 @@ __all__ = [
 ]
 
 VERSION = 1
+QUOTA_FOLDER = "quota"  # beside the pages, for their runs under a CPU quota
 _SUFFIX = ".json.gz"
 
 

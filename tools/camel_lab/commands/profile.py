@@ -1,5 +1,6 @@
 """`camel-lab profile`: measure what gestures cost on saved pages."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -8,13 +9,21 @@ from rich.console import Console
 from rich.progress import track
 
 from camel_lab import measurements
-from camel_lab.pages import find_pages
+from camel_lab.layout.campaign import time_pages
+from camel_lab.layout.stopwatch import thread_counts
+from camel_lab.measurements import QUOTA_FOLDER
+from camel_lab.pages import PageFile, find_pages, one_per_site
 from camel_lab.profiling import plan
 from camel_lab.profiling.host import awake_cores
 from camel_lab.profiling.quota import cpu_group
 from camel_lab.profiling.session import measure_page
 from cameld.chromium.browser import NoBrowserError
 from cameld.errors import UserError
+
+_CHECKED_PAGES = 8
+_CHECK_QUOTAS = (0.09, 0.12)
+_STYLE_ROUNDS = 2
+_console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
 @click.command()
@@ -37,15 +46,36 @@ from cameld.errors import UserError
     type=click.FloatRange(0.01, 1),
     help="Compare gestures with and without this share of one core. Repeatable; needs root.",
 )
-def command(pages: Path, out: Path, quotas: tuple[float, ...]) -> None:
+@click.option(
+    "--gestures-only",
+    is_flag=True,
+    help="Leave out what `evaluate simulator` and `evaluate layout` need: quota runs, restyles.",
+)
+def command(pages: Path, out: Path, quotas: tuple[float, ...], gestures_only: bool) -> None:
     """Play scrolls, flings and pinches in Chromium, and record frames and CPU time."""
     files = find_pages(pages)
-    out.mkdir(parents=True, exist_ok=True)
+    measured = _profile(files, out, quotas)
+    click.echo(f"{out} holds {measured} of {len(files)} pages (measured).")
+    if quotas or gestures_only:
+        return
+    try:
+        _profile(one_per_site(files, _CHECKED_PAGES), out / QUOTA_FOLDER, _CHECK_QUOTAS)
+    except UserError as error:
+        _console.print(f"No runs under a quota were added. {error}")
+    try:
+        with _console.status("Timing restyles in Firefox"):
+            time_pages(files, out, thread_counts(), _STYLE_ROUNDS, lambda _visits: None)
+    except UserError as error:
+        _console.print(f"Restyles were not timed to the end. {error}")
+
+
+def _profile(files: Sequence[PageFile], out: Path, quotas: tuple[float, ...]) -> int:
     todo = [file for file in files if not _is_done(measurements.page_file(out, file.name), quotas)]
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     failed = 0
     with awake_cores(), cpu_group() if quotas else nullcontext() as group:
-        for number, file in enumerate(track(todo, "Profiling", console=console), 1):
+        out.mkdir(parents=True, exist_ok=True)
+        label = "Profiling under quotas" if quotas else "Profiling"
+        for number, file in enumerate(track(todo, label, console=_console), 1):
             steps = plan.under_quotas(file.name, quotas) if quotas else plan.spread(file.name)
             try:
                 page = measure_page(file, steps, group)
@@ -57,10 +87,10 @@ def command(pages: Path, out: Path, quotas: tuple[float, ...]) -> None:
             else:
                 measurements.save(out, page)
                 outcome = f"{len(page.runs)} runs, {len(steps) - len(page.runs)} rejected"
-            console.print(f"{number}/{len(todo)} {file.name}: {outcome}")
+            _console.print(f"{number}/{len(todo)} {file.name}: {outcome}")
     if failed == len(files):
-        raise UserError(f"No page in {pages} could be measured.")
-    click.echo(f"{out} holds {len(files) - failed} of {len(files)} pages (measured).")
+        raise UserError(f"No page in {files[0].path.parent} could be measured.")
+    return len(files) - failed
 
 
 def _is_done(stored: Path, quotas: tuple[float, ...]) -> bool:

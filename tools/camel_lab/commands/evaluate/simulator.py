@@ -28,7 +28,8 @@ def command(data: Path | None, quick: bool, as_json: bool) -> None:
     from camel_lab.folds import fold_of
     from camel_lab.sim.check import compare
 
-    pages = measurements.load(data or paths.MODELS / "quota")
+    folder = (data or paths.MODELS) / measurements.QUOTA_FOLDER
+    pages = measurements.load(folder if folder.is_dir() else folder.parent)
     if not data:
         pages = [page for page in pages if fold_of(page.site) not in _FITTED_FOLDS]
     cases = list(compare(pages[: _QUICK_PAGES if quick else None]))
