@@ -32,15 +32,15 @@ class Client:
     def remember(self, plan: Plan) -> None:
         """A page that is sent again keeps what was learned about it."""
         if visit := self.recall(plan.page.page):
-            self._values -= _size(visit.plan.page)
+            self._values -= page_size(visit.plan.page)
             visit.plan = plan
         else:
             self.visits[plan.page.page] = Visit(plan)
-        self._values += _size(plan.page)
+        self._values += page_size(plan.page)
         while len(self.visits) > MAX_PAGES or (
             self._values > MAX_FEATURE_VALUES and len(self.visits) > 1
         ):
-            self._values -= _size(self.visits.pop(next(iter(self.visits))).plan.page)
+            self._values -= page_size(self.visits.pop(next(iter(self.visits))).plan.page)
 
     def recall(self, page: int) -> Visit | None:
         if visit := self.visits.pop(page, None):
@@ -48,5 +48,5 @@ class Client:
         return visit
 
 
-def _size(page: Page) -> int:
-    return len(page.features) + sum(map(len, page.viewports))
+def page_size(page: Page) -> int:
+    return len(page.features) + len(page.viewports) + sum(map(len, page.viewports))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from cameld.hardware.energy import Meter
+from cameld.policy.client import page_size
 from cameld.policy.events import Decide, Spent
 from cameld.protocol import limits
 from cameld.protocol.messages import Frames, Gesture, Hello, Page, ProtocolError
@@ -25,18 +26,14 @@ class Account:
 
     def make_room(self, page: Page, held: Callable[[], Iterable[Page]]) -> None:
         """Count a new page against the user's limit, or refuse it."""
-        self.features_held += _size(page)
+        self.features_held += page_size(page)
         if self.features_held > limits.FEATURES_PER_USER:
-            self.features_held = sum(map(_size, held())) + _size(page)
+            self.features_held = sum(map(page_size, held())) + page_size(page)
         if self.features_held > limits.FEATURES_PER_USER:
             raise ProtocolError(
                 "too_many_features",
                 f"a user's pages may hold {limits.FEATURES_PER_USER} features; close a connection",
             )
-
-
-def _size(page: Page) -> int:
-    return len(page.features) + len(page.viewports) + sum(map(len, page.viewports))
 
 
 @dataclass(slots=True)
