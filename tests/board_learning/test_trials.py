@@ -3,6 +3,7 @@
 import pytest
 
 from cameld.board import Setting
+from cameld.errors import UserError
 from cameld.predict.fps import knobs
 from cameld.profiling.loan import borrow, page_files
 from cameld.profiling.plan import plan
@@ -93,8 +94,22 @@ def test_the_first_profile_waits_for_the_charger_and_ends_without_it(start, tree
         until(lambda: not client.status()["learning"]["profiling"])
 
 
+def test_the_first_profile_needs_a_dark_screen(start, tree):
+    panel = "/sys/class/drm/card0-DSI-1"
+    tree.write({f"{panel}/enabled": "enabled", f"{panel}/dpms": "On"})
+    with start(idle_s=0).connect() as client:
+        client.send(Borrow(when_idle=True))
+        assert not any(client.status()["learning"]["profiling"] for _ in range(3))
+        tree.write({f"{panel}/dpms": "Off"})
+        until(lambda: client.status()["learning"]["profiling"])
+        tree.write({f"{panel}/dpms": "On"})
+        until(lambda: not client.status()["learning"]["profiling"])
+
+
 def test_an_operators_folder(tmp_path):
     for name in ("b.MHTML", "a.html.gz", "._a.html", "notes.txt"):
         (tmp_path / name).touch()
     with page_files(tmp_path) as files:
         assert [file.name for file in files] == ["a.html.gz", "b.MHTML"]
+    with pytest.raises(UserError, match="give 3 to"), page_files(tmp_path, fewest=3):
+        pass

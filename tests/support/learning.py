@@ -19,7 +19,12 @@ _SEQ = itertools.count(1)
 
 
 def page(number):
-    return {"nodes": 700.0 + 90 * number, "depth": 14.0, "image_share": 0.3, "text_share": 0.2}
+    return {
+        "nodes": 700.0 + 90 * number,
+        "depth": 9.0 + number,
+        "image_share": 0.3,
+        "text_share": 0.2,
+    }
 
 
 def capacity(kind, features, row, speed=1.0):

@@ -4,6 +4,7 @@ There are three layers: the factory's models, the board's from `camelctl profile
 user's from the reports of that user's browsers. So no user's reports reach another's models.
 """
 
+import math
 import time
 import zlib
 from collections.abc import Mapping
@@ -104,7 +105,9 @@ def today() -> int:
 def page_inputs(model: BoundedFps, features: Features) -> tuple[int, Features]:
     """A sample's `page` and `features`."""
     kept = {name: float(f"{features.get(name, 0.0):.2g}") for name in model.names}
-    return hash(tuple(features.values())) % 1021, kept
+    # A page that has loaded a little more must still count as the same when pages are held back.
+    size = round(2 * math.log1p(features.get("nodes", 0.0)))
+    return hash((size, features.get("depth", 0.0), features.get("css.rules", 0.0))) % 1021, kept
 
 
 @cache

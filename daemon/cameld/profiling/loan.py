@@ -42,7 +42,7 @@ def borrow(socket: Path, when_idle: bool = False) -> Iterator[Loan]:
 
 
 @contextmanager
-def page_files(folder: Path | None) -> Iterator[list[Path]]:
+def page_files(folder: Path | None, fewest: int = 1) -> Iterator[list[Path]]:
     """An operator's saved pages, or else ours."""
     if folder is None:
         with tempfile.TemporaryDirectory(prefix="cameld-") as scratch:
@@ -54,8 +54,10 @@ def page_files(folder: Path | None) -> Iterator[list[Path]]:
         for path in folder.iterdir()
         if path.name.lower().endswith(_SUFFIXES) and not path.name.startswith(".")
     )
-    if not 0 < len(files) <= MOST_PAGES:
-        raise UserError(f"{folder} holds {len(files)} HTML or MHTML pages: give 1 to {MOST_PAGES}")
+    if not fewest <= len(files) <= MOST_PAGES:
+        raise UserError(
+            f"{folder} holds {len(files)} HTML or MHTML pages: give {fewest} to {MOST_PAGES}"
+        )
     yield files
 
 

@@ -55,7 +55,7 @@ def shipped_specs() -> list[Spec]:
 def write_pages(folder: Path) -> list[Path]:
     files = []
     for number, spec in enumerate(shipped_specs(), 1):
-        files.append(folder / f"generated-{number:02}.html")
+        files.append(folder / f"generated{number:02}.html")
         files[-1].write_text(make_page(spec, seed=number))
     return files
 

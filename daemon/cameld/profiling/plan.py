@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cameld.protocol.messages import KINDS, Kind
 
+FEWEST_PAGES = 3  # so that some can be held back
 ROUNDS = 6  # of each gesture on each page
 _SLOWEST_PX_S, _FASTEST_PX_S = 100, 4000
 _SLOWEST_FLING_PX_S = 800  # at launch: a slower one is over too soon

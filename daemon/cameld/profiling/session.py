@@ -10,11 +10,10 @@ from cameld.chromium.gestures import Player, Stroke
 from cameld.chromium.touch import REFRESH_HZ
 from cameld.errors import UserError
 from cameld.profiling.loan import Loan, opened, uses_gpu
-from cameld.profiling.plan import Attempt, plan
+from cameld.profiling.plan import FEWEST_PAGES, Attempt, plan
 from cameld.protocol.client import Client, Disconnected
 from cameld.protocol.messages import KINDS, Fit, Hold, Page, ProtocolError, Tried
 
-FEWEST_PAGES = 3  # so that some can be held back
 _DURATION_S = 0.8
 _LEAD_S = 0.15  # for the clocks to come down, and for what was drawn ahead to be used up
 

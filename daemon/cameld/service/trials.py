@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _LOOK_EVERY_S = 0.1  # a sensor of power is only as good as it is read often
 _LONGEST_HOLD_S = 10.0
 _LONGEST_SILENCE_S = 300.0
+_SCREEN_EVERY_S = 600.0  # no event tells that it has gone dark
 _FEWEST_TRIALS = 3  # of each gesture
 
 
@@ -91,8 +92,13 @@ class Trials:
             self._service.loop.call_later(0, self._learning.review)
 
     def admit(self) -> None:
-        """The machine is idle, cool and plugged in."""
-        if self.waiting and not self._forbidden():
+        """The machine is cool and plugged in, and no browser has told of a gesture lately.
+
+        Somebody may yet be typing, who would feel the slow rungs. So the screen must be dark too.
+        """
+        if self.waiting and self._service.machine.screen_lit():
+            self._service.loop.call_later(_SCREEN_EVERY_S, self._learning.review)
+        elif self.waiting and not self._forbidden():
             connection, self.waiting = self.waiting, None
             self._lend(connection, unattended=True)
 
@@ -108,6 +114,8 @@ class Trials:
             self.end(why)
         elif self._unattended and not service.machine.power(fresh=True).external:
             self.end("the charger was pulled out")
+        elif self._unattended and service.machine.screen_lit():
+            self.end("the screen came on")
         elif now_s - self._heard_s > (_LONGEST_HOLD_S if self._hold else _LONGEST_SILENCE_S):
             self.end("its client fell silent")
 

@@ -18,6 +18,7 @@ from cameld.chromium.browser import launch
 from cameld.chromium.saved_page import SavedPage, read_page
 from cameld.chromium.tab import open_tab
 from cameld.errors import UserError
+from cameld.profiling.pages import write_pages
 from cameld.protocol.client import Client
 
 
@@ -48,10 +49,8 @@ def _read(page: str | None) -> SavedPage:
         raise UserError(f"There is no file {page}. With --browser, --page must be a saved page.")
     if page:
         return read_page(Path(page))
-    from camel_lab.sample_pages import write_sample_pages  # matplotlib is slow to import
-
     with tempfile.TemporaryDirectory(prefix="camel-lab-") as scratch:
-        return read_page(write_sample_pages(Path(scratch)) / "generated-article.html")
+        return read_page(write_pages(Path(scratch))[0])
 
 
 def _pass(

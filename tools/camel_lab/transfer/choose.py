@@ -50,7 +50,8 @@ def choose(pages: Sequence[PageData], clusters: int | None = None) -> Choice:
     squares = best.transform(points) ** 2
     typical, distinct = [], []
     for cluster in range(best.n_clusters):
-        members = sorted(np.flatnonzero(best.labels_ == cluster), key=lambda i: squares[i, cluster])
+        members: list[int] = np.flatnonzero(best.labels_ == cluster).tolist()
+        members.sort(key=squares[:, cluster].__getitem__)
         away = squares.sum(axis=1) - squares[:, cluster]  # the Frobenius norm, squared
         typical.append(pages[members[0]])
         distinct.append(pages[max(members[1:] or members, key=away.__getitem__)])

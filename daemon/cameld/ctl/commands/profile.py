@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from cameld.cli import json_option, print_json
-from cameld.profiling.plan import ROUNDS
+from cameld.profiling.plan import FEWEST_PAGES, ROUNDS
 from cameld.protocol.client import Client
 from cameld.protocol.messages import Models
 
@@ -27,7 +27,7 @@ from cameld.protocol.messages import Models
 @click.option(
     "--first",
     is_flag=True,
-    help="Only if the board was never profiled, and not before it is idle and plugged in.",
+    help="Only if the board was never profiled, and not before it is idle, dark and plugged in.",
 )
 @json_option
 @click.pass_obj
@@ -43,7 +43,7 @@ def command(socket: Path, pages: Path | None, rounds: int, first: bool, as_json:
             return
     from cameld.profiling.loan import borrow, page_files
 
-    with page_files(pages) as files, borrow(socket, when_idle=first) as loan:
+    with page_files(pages, FEWEST_PAGES) as files, borrow(socket, when_idle=first) as loan:
         if first and loan.profiled:  # by hand, while this waited
             return
         # Only now, as the wait may take days.

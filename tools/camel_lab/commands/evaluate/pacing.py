@@ -26,15 +26,15 @@ def command(pages: Path | None, data: Path | None, quick: bool, as_json: bool) -
     from camel_lab import measurements
     from camel_lab.pages import find_pages, one_per_site
     from camel_lab.reference import pacing
+    from cameld.profiling.pages import write_pages
 
     profiled = pacing.profiled_cpu_saving(measurements.load(data)) if data else None
     with tempfile.TemporaryDirectory(prefix="camel-lab-") as scratch:
         if not pages and _BESIDE_CHECKOUT.is_dir():
             pages = _BESIDE_CHECKOUT
         elif not pages:
-            from camel_lab.sample_pages import write_sample_pages
-
-            pages = write_sample_pages(Path(scratch))
+            pages = Path(scratch)
+            write_pages(pages)
         chosen = one_per_site(find_pages(pages), 4 if quick else 12)
         result = pacing.evaluate(chosen)
     if profiled is not None:
