@@ -116,6 +116,18 @@ def test_a_burst_past_the_rate_limit_loses_nothing(common):
         assert all(client.receive(30) == {"type": "ok"} for _ in range(count))
 
 
+def test_a_client_that_has_said_all_still_gets_every_reply(common):
+    count = 2000  # the kernel holds a few hundred small messages
+    with common.connect() as client, common.connect() as other:
+        client.socket.sendall(msgpack.packb({"type": "ping"}) * count)
+        client.socket.shutdown(socket.SHUT_WR)
+        for _ in range(count):  # turns alternate, so the daemon has then met the end
+            other.request(Ping())
+        assert all(client.receive(30) == {"type": "ok"} for _ in range(count))
+        with pytest.raises(Disconnected):
+            client.receive(30)
+
+
 def test_a_client_that_never_reads_is_dropped(common):
     with common.connect() as deaf, common.connect() as other:
         browse(deaf, "deaf")

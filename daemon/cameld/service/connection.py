@@ -52,6 +52,7 @@ class Connection:
         self._unsent = bytearray()
         self._reading = True  # false while messages already read wait for their turn
         self._mid_message = False
+        self._said_all = False  # it has shut its sending side, and still has replies to read
         self._closing = False
         self._watch()
 
@@ -103,7 +104,8 @@ class Connection:
             del self._unsent[: self._write(self._unsent)]
             self._watch()
         if not self._reading:
-            if events & HANGUP:  # its backlog must not delay the release
+            # After a hang-up, its backlog must not delay the release.
+            if events & HANGUP or (self._said_all and not self._unsent):
                 self.close()
         elif events != WRITE:
             try:
@@ -117,6 +119,9 @@ class Connection:
                 self._take_turn()
             elif self._mid_message:
                 self._give_up()
+            elif self._unsent:
+                self._said_all, self._reading = True, False
+                self._watch()
             else:
                 self.close()
 
