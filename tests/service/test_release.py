@@ -61,6 +61,8 @@ def test_restore_works_on_a_broken_install(home, tree, daemon, browser):
     for library in ("numpy", "onnxruntime", "pydantic", "msgpack", "structlog", "pyudev", "psutil"):
         (home / f"{library}.py").write_text("raise SystemExit('broken')")
     args = ("--restore", "--state-dir", daemon.state_dir, "--root", tree.root)
+    assert program("cameld.service.main", *args, "--dry-run").returncode == 2
+    assert tree.limits() != before
     for said in ("undone", "Nothing to undo"):
         result = program("cameld.service.main", *args, env={**os.environ, "PYTHONPATH": str(home)})
         assert (result.returncode, result.stderr) == (0, "")

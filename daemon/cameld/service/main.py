@@ -49,6 +49,8 @@ def main(
     restore: bool,
 ) -> None:
     """Lower clocks and event rates during a browser's gestures, as far as goes unnoticed."""
+    if restore and dry_run:
+        raise click.UsageError("--restore always changes the hardware: leave out --dry-run.")
     journal_dir = state_dir or paths.RUNTIME_DIR
     try:
         if restore:
