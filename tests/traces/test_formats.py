@@ -121,6 +121,11 @@ def test_axis_ranges_in_a_header_set_the_scale(read, header, name):
         (TEXTS["evemu"].encode("utf-16"), "UTF-16"),
         ('{"cameld_trace": 2}\n', "line 1: this is trace version 2"),
         ('{"cameld_trace": 1}\n{"type": "gesture"}\n', "line 2: t_s: Field required"),
+        (
+            '{"cameld_trace": 1}\n{"type": "gesture", "t_s": 0, "client": 1, "page": 1,'
+            ' "kind": "scroll", "phase": "begin", "speed": 5e7}\n',
+            "line 2: speed: Input should be less",
+        ),
         ('{"cameld_trace": 1}\n{"type": \n{}\n', "line 2: Invalid JSON"),
     ],
 )

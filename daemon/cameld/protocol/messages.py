@@ -19,6 +19,7 @@ Phase = Literal["begin", "update", "end"]
 ModeName = Literal["always", "battery", "low-battery", "off"]
 ShelfName = Literal["board", "fps", "taste"]
 Features = dict[str, float]
+Speed = Annotated[float, Strictly(ge=0, le=1e6)]  # CSS px/s
 
 _Flag = Annotated[bool, Strictly()]
 _Id = Annotated[int, Strictly(ge=0, le=2**64 - 1)]
@@ -58,7 +59,7 @@ class Gesture:
     seq: _Id
     kind: Kind
     phase: Phase
-    speed: Annotated[float, Strictly(ge=0, le=1e6)]  # CSS px/s
+    speed: Speed
     # CSS px from the top of the page; negative in an overscroll.
     scroll_y: Annotated[float, Strictly(ge=-1e9, le=1e9)] | None = None
     touch: _Flag = False  # made on a touchscreen, so the input pacer can thin it
@@ -192,7 +193,7 @@ class Tried:
     """The gesture that was played during the last `hold`."""
 
     kind: Kind
-    speed: Annotated[float, Strictly(ge=0, le=1e6)]
+    speed: Speed
     asked_fps: Annotated[float, Strictly(ge=1, le=1000)]
     fps: Annotated[float, Strictly(ge=0, le=1000)]
     ms: Annotated[float, Strictly(ge=1, le=60_000)]

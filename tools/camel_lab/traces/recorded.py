@@ -6,13 +6,11 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from camel_lab.traces.model import TraceGesture, Unreadable, distance_px
-from cameld.protocol.messages import Kind, Phase
+from cameld.protocol.messages import Kind, Phase, Speed
 
 VERSION = 1
 _SILENT_S = 3.0  # a gesture that sends nothing for this long has lost its end
 _SHORTEST_S = 1 / 60
-
-_Amount = Annotated[float, Field(ge=0, le=1e12)]
 
 
 class _Header(BaseModel):
@@ -24,12 +22,12 @@ class _Line(BaseModel):
 
 
 class _Gesture(BaseModel):
-    t_s: _Amount
+    t_s: Annotated[float, Field(ge=0, le=1e12)]
     client: int
     page: int
     kind: Kind
     phase: Phase
-    speed: _Amount
+    speed: Speed
     scroll_y: float | None = None
 
 
