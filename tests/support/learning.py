@@ -48,6 +48,7 @@ def samples(speed, kind="scroll", pages=range(6), each=14, noise=0.05, seed=0):
 
 def browse_slowly(client, pages=range(6), speed=0.4, window_s=0.12):
     """Scroll each page once, reporting what a slower board would show. Counts missed reports."""
+    factory_fps()  # on an emulated board, loading them would outlast a silent gesture
     client.hello("slow", can_drop_events=True, reports_frames=True)
     misses = 0
     for number in pages:
