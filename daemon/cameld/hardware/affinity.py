@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cameld.hardware.processes import Process
-from cameld.hardware.sysfs import CPU, format_cpus, parse_cpus, read_cpus
+from cameld.hardware.sysfs import CPU, format_cpus, parse_cpus, read_cpus, read_int
 
 _MAX_PASSES = 8  # a thread born during one pass may have inherited our mask
 
@@ -32,8 +32,11 @@ class Affinity(NamedTuple):
         exempt = frozenset(thread for thread, mask in masks if mask == ours)
         movers = tuple(thread for thread, mask in masks if mask == home)
         # A mask reads without its offline CPUs, which must not be lost for good.
-        if home != _possible() and home == read_cpus(f"/{CPU}/online"):
-            home = _possible()
+        if home != _possible():
+            if _are_offline(_possible() - home):
+                home = _possible()
+            elif _mask(process.pid) != home:  # a CPU has just come back
+                return cls.plan(process, cpus)
         return cls(process, home, ours, exempt, movers)
 
     @classmethod
@@ -69,6 +72,12 @@ class Affinity(NamedTuple):
 @cache
 def _possible() -> frozenset[int]:
     return read_cpus(f"/{CPU}/possible")
+
+
+def _are_offline(cpus: frozenset[int]) -> bool:
+    """A CPU in mid-hotplug is in no mask but is listed as online. Its own file waits for it."""
+    listed = cpus & read_cpus(f"/{CPU}/online")
+    return all(read_int(f"/{CPU}/cpu{cpu}/online") == 0 for cpu in listed)
 
 
 def _confine(threads: Iterable[int], cpus: frozenset[int]) -> None:
