@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from cameld import paths
 from cameld.errors import UserError
@@ -35,6 +35,8 @@ class Cluster:
 
 @dataclass(frozen=True, slots=True)
 class Board:
+    __pydantic_config__ = ConfigDict(extra="forbid")  # a misspelt key must not pass for absent
+
     name: str
     clusters: tuple[Cluster, ...]  # slowest first; none on a machine without cpufreq
     gpu: tuple[Step, ...] = ()  # lowest clock first; none if the GPU's clock is out of our reach

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 _TOLERANCE = 0.03  # on top of the one frame that a window's edges can cut off
-_EASING_PER_S = 1.04
+_RECOVERY_S = 15.0  # the time constant of trust's return
+_LEAST_EASING_PER_S = 1.04
 _LEAST_TRUST = 0.05
-_MOST_TRUST = 1.0
 _REPAY_S = 0.2
 _MOST_DEBT_FRAMES = 8.0
 _FORGIVEN_FRAMES = 0.9  # a window's edges cut off up to one
@@ -49,7 +49,8 @@ class Trust:
         self.share = max(min(self.share, share), _LEAST_TRUST)
 
     def ease(self, window_s: float) -> None:
-        self.share = min(self.share * _EASING_PER_S ** min(window_s, 1.0), _MOST_TRUST)
+        per_s = max(self.share ** (-1 / _RECOVERY_S), _LEAST_EASING_PER_S)
+        self.share = min(self.share * per_s ** min(window_s, 1.0), 1.0)
 
 
 @dataclass(slots=True)

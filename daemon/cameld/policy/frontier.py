@@ -20,7 +20,7 @@ _HEAVIEST_S = max(*_RENDERER_S, *_OTHERS_S)
 _TYPICAL_FPS = 45  # weighs idle power against the energy of a frame
 _SCHEDULER_MARGIN = 1.25  # Linux moves a thread up when it has less room than this
 _LEAST_FPS = 20  # a rung that cannot hold this on a typical frame is of no use
-_FINEST = 1.08  # rungs closer than this in speed are within the FPS model's error
+_FINEST = 1.08  # rungs closer than this in both speed and power are not worth telling apart
 
 
 class Rung(NamedTuple):
@@ -41,11 +41,10 @@ def frontier(board: Board) -> tuple[Rung, ...]:
     rungs = [_rung(board, setting_for(board, float("inf"), None, float("inf")))]
     for rung in sorted(_candidates(board), key=lambda r: (-r.typical_fps, round(r.power_mw(), 3))):
         above = rungs[-1]
-        if (
-            rung.typical_fps >= _LEAST_FPS
-            and rung.typical_fps * _FINEST <= above.typical_fps
-            and rung.power_mw() < above.power_mw()
-        ):
+        slower = above.typical_fps / rung.typical_fps
+        cheaper = above.power_mw() / rung.power_mw()
+        distinct = min(slower, cheaper) > 1 and max(slower, cheaper) >= _FINEST
+        if distinct and rung.typical_fps >= _LEAST_FPS:
             rungs.append(rung)
     return tuple(reversed(rungs))
 
