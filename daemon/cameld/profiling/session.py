@@ -64,7 +64,9 @@ def _profile_page(client: Client, path: Path, attempts: list[Attempt], summary: 
             player.play(Stroke(kind, 1000, duration_s=0.15))
         for kind, speed_px_s, rung in attempts:
             stroke = Stroke(kind, speed_px_s, duration_s=_DURATION_S, lead_s=_LEAD_S)
-            if run := player.play(stroke, _Holding(client, rung)):
+            holding = _Holding(client, rung)
+            # Twice if need be: a fling that starts near the end of a page may not get going.
+            if run := player.play(stroke, holding) or player.play(stroke, holding):
                 mean_px_s = min(run.moved_px / run.duration_s, speed_px_s)
                 tried = Tried(kind, mean_px_s, REFRESH_HZ, run.fps, run.duration_s * 1000)
                 reply = client.request(tried, "tried")
