@@ -17,7 +17,7 @@ import msgpack
 with atheris.instrument_imports(include=["cameld"]):
     from cameld.board import load_board
     from cameld.policy.controller import Controller
-    from cameld.policy.events import Choppy, Conditions, Decide, Joined, Left, Received
+    from cameld.policy.events import Choppy, Conditions, Decide, Event, Joined, Left, Received
     from cameld.predict.models import factory_models
     from cameld.protocol import messages
     from cameld.protocol.framing import INCOMPLETE, BrokenStream, Framer
@@ -64,6 +64,7 @@ def check(data: bytes) -> None:
     controller = Controller(BOARD)
     controller.handle(Conditions(), 0.0)
     controller.handle(Joined(1, HELLO, MODELS), 0.0)
+    event: Event
     for step, message in enumerate(outcomes):
         match message:
             case messages.Hello():

@@ -24,8 +24,9 @@ from camel_lab.extension import setup
 from camel_lab.sim.sysfs import write_sysfs
 from cameld.board import load_board
 from cameld.chromium.browser import HEIGHT_PX, WIDTH_PX, Browser
-from cameld.chromium.cpu import THREADS, CpuMeter, settle
+from cameld.chromium.cpu import CpuMeter, settle
 from cameld.chromium.devtools import Json
+from cameld.chromium.runs import THREADS
 from cameld.chromium.saved_page import SavedPage
 from cameld.chromium.tab import Tab, open_tab
 from cameld.chromium.touch import Finger, ticks

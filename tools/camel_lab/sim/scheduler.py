@@ -10,7 +10,6 @@ from camel_lab.sim.workload import RENDERER, THREAD_COUNT
 
 MARGIN = 1.25  # of capacity over utilisation, both for clocks and for placement
 _DECAY_PER_S = math.log(2) / (32 * 1024e-6)  # PELT's half-life is 32 steps of 1,024 µs
-_SHARED_SPEED, _ONE = np.float32([assumptions.SHARED_CORE_SPEED, 1])
 _ESTIMATE_WEIGHT = 0.25  # of a lower sample in util_est; a higher one replaces it
 
 
@@ -82,7 +81,8 @@ class Scheduler:
         cores_busy = (self._members * busy).sum(axis=1)
         if (cores_busy > soc.cores).any():
             busy *= self._per_thread(soc.cores / np.maximum(cores_busy, soc.cores))
-            speeds *= self._per_thread(np.where(cores_busy > soc.cores, _SHARED_SPEED, _ONE))
+            shared = np.where(cores_busy > soc.cores, assumptions.SHARED_CORE_SPEED, 1)
+            speeds *= self._per_thread(shared.astype(np.float32))
             cores_busy = np.minimum(cores_busy, soc.cores)
         self.busy = self._busiest_core(busy)
 
