@@ -8,7 +8,6 @@ from camel_lab.qoe_study import ROWS, evaluate_qoe
 from camel_lab.sittings import calibrated_models, sit
 from camel_lab.users import Answerer
 from cameld import paths
-from cameld.errors import UserError
 from cameld.learn.answers import Answers, fit
 from cameld.learn.qoe import learn, retrain, retrain_user
 from cameld.learn.sitting import Sitting, answer
@@ -165,7 +164,7 @@ def test_the_study_finds_small_errors_and_honest_bounds(monkeypatch):
     assert figures["drift_recall"] > figures["drift_false_alarms"]
 
 
-def test_the_study_needs_more_than_one_site():
+def test_the_study_can_score_a_single_page(monkeypatch):
+    monkeypatch.setattr(qoe_study, "_SITTINGS", 1)
     page = measurements.load_page(min((paths.MODELS / "measurements").glob("*.gz")))
-    with pytest.raises(UserError, match="too few sites"):
-        evaluate_qoe([page], quick=True)
+    assert 0 < evaluate_qoe([page], quick=True)["calibration_error"] < 0.15

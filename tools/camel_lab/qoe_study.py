@@ -12,11 +12,12 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from camel_lab import measurements
 from camel_lab.folds import fold_of
 from camel_lab.measurements import PageData
 from camel_lab.sittings import sit, views
 from camel_lab.users import MOST_FPS, Answerer, User, population
-from cameld.errors import UserError
+from cameld import paths
 from cameld.learn.answers import BLUR, UNKNOWN
 from cameld.learn.qoe import learn, retrain
 from cameld.policy.tuning import Tuning
@@ -85,11 +86,14 @@ class Workload:
 
 
 def evaluate_qoe(pages: Sequence[PageData], quick: bool, seed: int = 0) -> dict[str, float]:
-    """The figures of `ROWS`. Quick takes every other user."""
-    halves = [[page for page in pages if fold_of(page.site, 2) == half] for half in (0, 1)]
-    if not all(halves):
-        raise UserError("There are too few sites to split in two. Profile ten or more.")
-    known, unseen = halves
+    """The figures of `ROWS`. Quick takes every other user.
+
+    Users start on shipped pages of other sites. If `pages` would leave few, half are scored.
+    """
+    shipped = measurements.load(paths.MODELS / "measurements")
+    unseen = [page for page in pages if len(pages) < len(shipped) / 2 or fold_of(page.site, 2)]
+    sites = {page.site for page in unseen}
+    known = [page for page in shipped if page.site not in sites]
     known.sort(key=lambda page: fmean(shares(view)[0] for view in _viewports(page)))
     random = np.random.default_rng(seed)
     before = Workload.on(known[: (len(known) + 1) // 2], random)
