@@ -38,7 +38,7 @@ def test_training_makes_such_networks_again(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("speed", [100, 300, 600, 1500])
 def test_pictures_get_more_than_text_and_both_leave_frames_to_save(speed):
-    assert 23 < target(TEXT, speed) < target(PICTURES, speed) < 60 / 1.05
+    assert 23 < target(TEXT, speed) < target(PICTURES, speed) < 60 / 1.07
     assert target(TEXT, speed, coming=PICTURES) > target(TEXT, speed)
 
 

@@ -25,7 +25,7 @@ _PICTURES_OVER_TEXT = 32 / 23
 _DEMANDING_FPS = 49
 # Ours: with the margins on top, this still leaves frames to save on a 60 Hz display.
 _CEILING_FPS = 53
-_STRANGERS_MARGIN = 1.05  # with the controller's 5%, the paper's 10%
+_STRANGERS_MARGIN = 1.03  # with the controller's 7%, the paper's 10%
 
 _RECIPE = Recipe(hidden=(32, 32), features=4, components=4, epochs=120, learning_rate=0.01, l2=1e-5)
 _VIEWS = 2000

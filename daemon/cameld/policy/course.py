@@ -15,6 +15,7 @@ _SPEED_WINDOW_S = 0.05
 _DWELL_S = 0.25  # nothing comes down sooner than this after its last change
 _RATE_STEP = 0.95  # nor does the event rate by less than this
 _SATURATED = 0.6  # of the frames asked for
+_UNREPORTED_CAUTION = 2  # times the headroom
 _MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
 _WRITE_MJ = 0.05  # assumed: writing the limits
 _GOVERNOR_MARGIN = 1.25  # schedutil's, for the estimate of what it would have spent
@@ -73,9 +74,9 @@ class Course:
             self.rate_hz, self.rung, self.reason = hello.refresh_hz, None, "cameld is standing by"
             return
         if hello.can_drop_events:
-            self._steer_rate(tuning, now_s)
+            self._steer_rate(tuning.margin, now_s)
         elif conditions.pacer and self.touch and self.kind != "fling":
-            self._steer_rate(tuning, now_s)
+            self._steer_rate(tuning.margin, now_s)
             self.paced = self.rate_hz < hello.refresh_hz
         else:
             self.rate_hz, self.reason = hello.refresh_hz, "nothing can drop events"
@@ -85,7 +86,9 @@ class Course:
         if not self._ladder.rungs:
             self.reason += "; no clocks to set"
         elif hello.reports_frames or conditions.profiled:
-            self._steer_rung(asked_fps * (1 + tuning.headroom), now_s)
+            # With no reports a miss goes unseen, so more must be kept in hand.
+            caution = 1 if hello.reports_frames else _UNREPORTED_CAUTION
+            self._steer_rung(asked_fps * (1 + tuning.headroom * caution), now_s)
         else:
             self.rung = None
             self.reason += "; clocks left alone, as their effect cannot be checked"
@@ -152,12 +155,12 @@ class Course:
         """Browsers draw no frame for less than a pixel, so a resting finger misses nothing."""
         self._due.add(min(self._asked_fps(), speed_px_s), now_s)
 
-    def _steer_rate(self, tuning: Tuning, now_s: float) -> None:
+    def _steer_rate(self, margin: float, now_s: float) -> None:
         client = self._client
         least_fps, doubtful = self.visit.plan.target(self.kind, self._view, self._speed_px_s)
         if doubtful and self.doubt is None:
             self.doubt = self.visit.plan.moment(self.kind, self._view, self._speed_px_s)
-        wanted_hz = max(least_fps * (1 + tuning.margin) * client.boost, 1.0)
+        wanted_hz = max(least_fps * (1 + margin) * client.boost, 1.0)
         settled = now_s - self._rate_since_s >= _DWELL_S
         if wanted_hz > self._target_hz or (settled and wanted_hz < self._target_hz * _RATE_STEP):
             self._target_hz = wanted_hz

@@ -15,6 +15,7 @@ from cameld.policy.frontier import firm, frontier, setting_for
 
 _SPEED_STEP = 1.12
 _GPU_STEPS = 3
+_EXTRA_EVENTS_HZ = (0, 1.5, 5)  # a few more events can be cheaper than never losing a frame
 _LANES = 6000  # more at once no longer fit the cache
 
 
@@ -51,13 +52,15 @@ def try_all(
     return np.concatenate(joules), np.concatenate(fps)
 
 
-def cheapest_that_delivers(board: Board, jobs: Sequence[Job], rate_hz: Array) -> Outcome:
-    """Where no setting delivers the rate, the cheapest of those that come nearest."""
+def cheapest_that_delivers(board: Board, jobs: Sequence[Job], fps: Array) -> Outcome:
+    """Where no configuration delivers `fps`, the cheapest of those that come nearest."""
     settings = every_setting(board)
-    joules, fps = try_all(board, jobs, rate_hz, settings)
-    enough = fps >= np.minimum(rate_hz, fps.max(axis=1))[:, None] - 1e-3
+    rates_hz = [fps + extra_hz for extra_hz in _EXTRA_EVENTS_HZ]
+    tried = [try_all(board, jobs, rate_hz, settings) for rate_hz in rates_hz]
+    joules, shown_fps = (np.hstack(columns) for columns in zip(*tried, strict=True))
+    enough = shown_fps >= np.minimum(fps, shown_fps.max(axis=1))[:, None] - 1e-3
     simulation = Simulation(board, jobs, Governor())
-    simulation.rate_hz[:] = rate_hz
-    for lane, best in enumerate(np.where(enough, joules, np.inf).argmin(axis=1)):
-        simulation.limit(lane, settings[best])
+    for lane, best in enumerate(np.where(enough, joules, np.inf).argmin(axis=1).tolist()):
+        simulation.rate_hz[lane] = rates_hz[best // len(settings)][lane]
+        simulation.limit(lane, settings[best % len(settings)])
     return simulation.run()

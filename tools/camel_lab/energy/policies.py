@@ -37,7 +37,7 @@ def play_all(trial: Trial) -> Played:
         "schedutil+target": trial.play(Governor(), like=ours),
         "adpf+target": trial.play(Adpf(lanes), like=ours),
         "fas-rs+target": trial.play(FasRs(lanes), like=ours),
-        "oracle": _with_hindsight(trial, [outcome.mean_asked_hz for outcome in ours]),
+        "oracle": _with_hindsight(trial, [outcome.mean_target_hz for outcome in ours]),
         "perfect": _with_hindsight(trial, list(whole_frames_hz)),
     }
 

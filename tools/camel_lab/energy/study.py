@@ -37,7 +37,7 @@ SCENARIOS = {
         f"{field.name.replace('_', ' ')} × {factor}": Scenario(error=Error(**{field.name: factor}))
         for field, factor in product(fields(Error), (0.5, 2))
     },
-    **{f"margin {margin}": Scenario(tuning=Tuning(margin=margin)) for margin in (0, 0.1)},
+    **{f"margin {margin}": Scenario(tuning=Tuning(margin=margin)) for margin in (0, 0.15)},
 }
 
 

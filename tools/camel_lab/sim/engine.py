@@ -39,8 +39,10 @@ class Outcome:
         return fps
 
     @property
-    def mean_asked_hz(self) -> Array:
-        hz: Array = self.asked_hz.sum(axis=0) / (self.asked_hz > 0).sum(axis=0)
+    def mean_target_hz(self) -> Array:
+        """The mean event rate, or what was presented if less: some events replace lost frames."""
+        asked_hz = self.asked_hz.sum(axis=0) / (self.asked_hz > 0).sum(axis=0)
+        hz: Array = np.minimum(asked_hz, self.fps)
         return hz
 
 
