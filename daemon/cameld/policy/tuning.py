@@ -9,7 +9,7 @@ from pydantic import Field
 @dataclass(frozen=True, slots=True)
 class Tuning:
     # Added to the lowest frame rate that the user is predicted to accept. The prediction
-    # already leans to the safe side, and lost frames are made good, so less than the paper's will do.
+    # already leans to the safe side, and lost frames are made good, so this is under the paper's.
     margin: Annotated[float, Field(ge=0, le=1)] = 0.07
     # Spare capacity asked of the hardware, for heavy frames and for the model's error.
     headroom: Annotated[float, Field(ge=0, le=3)] = 0.30
