@@ -37,7 +37,7 @@ def reports(events):
 def frames(events):
     """What a reader makes of the events, the reports in which nothing moves left out."""
     found = []
-    for t_s, contacts, _ in read_reports([tuple(event) for event in events]):
+    for t_s, contacts, *_ in read_reports([tuple(event) for event in events]):
         if not found or contacts != found[-1][1]:
             found.append((t_s, contacts))
     return found

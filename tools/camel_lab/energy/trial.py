@@ -8,7 +8,7 @@ import numpy as np
 
 from camel_lab.energy.visits import Visit
 from camel_lab.sim import assumptions
-from camel_lab.sim.browser import PATCHED, Browser, Browsers, DirectLink, daemon_joules
+from camel_lab.sim.browser import PATCHED, STOCK, Browser, Browsers, DirectLink, daemon_joules
 from camel_lab.sim.engine import Outcome, Simulation
 from camel_lab.sim.governors import Governor
 from camel_lab.sittings import calibrated_models
@@ -88,7 +88,11 @@ class Trial:
             link = DirectLink(
                 self.board, models, scenario.hello, scenario.conditions, scenario.tuning
             )
-            browsers.append(Browser(link, visit.page, scenario.hello.reports_frames))
+            browsers.append(
+                Browser(
+                    link, visit.page, scenario.hello.reports_frames, stock=scenario.hello == STOCK
+                )
+            )
         outcomes, real = [], scenario.error(self.board)
         for turn in self.turns:
             for browser, visit in zip(browsers, self.visits, strict=True):

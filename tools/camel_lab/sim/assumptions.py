@@ -39,9 +39,9 @@ MIGRATION_S = 0.0003  # lost to cold caches by a thread that changes cluster
 FRAME_SLACK_S = 1 / 60  # a stage this far behind holds the next frame back
 RASTER_SLACK_S = 0.25  # tiles are painted ahead, so raster may fall this far behind
 
-# The daemon's own work in host CPU seconds, rounded up from `camel-lab bench`.
-PAGE_MESSAGE_S = 500e-6
-OTHER_MESSAGE_S = 60e-6
+# The daemon's own work in host CPU seconds, from `camel-lab bench`: caches are cold each time.
+PAGE_MESSAGE_S = 1500e-6
+OTHER_MESSAGE_S = 310e-6
 PACER_SHARE = 0.003  # of a host core, while a finger is down
 
 

@@ -25,6 +25,8 @@ STOCK = Hello(VERSION, "camel-lab", REFRESH_HZ, 120)
 _PAGE_ID = 1
 _UPDATE_REFRESHES = 6
 _REPORT_REFRESHES = 12
+# The extension sends an update only for a rise in speed, or as a heartbeat.
+_EXTENSION_RISE, _EXTENSION_HEARTBEAT_REFRESHES = 1.3, 24
 _PAUSE_S = 1.0  # between gestures
 
 
@@ -76,7 +78,11 @@ class DirectLink:
 class Browser:
     """One tab. `start` a stroke, then let `steer` drive its lane."""
 
-    def __init__(self, link: Link, page: PageData, reports_frames: bool = True) -> None:
+    def __init__(
+        self, link: Link, page: PageData, reports_frames: bool, stock: bool = False
+    ) -> None:
+        self._stock = stock
+        self._told = 0  # the refresh of the last gesture message
         self._link = link
         self._reports_frames = reports_frames
         self._began_s = 0.0
@@ -96,7 +102,9 @@ class Browser:
             window_s = _REPORT_REFRESHES / REFRESH_HZ
             shown = np.count_nonzero(simulation.shown[refresh - _REPORT_REFRESHES : refresh, lane])
             self._send(Frames(_PAGE_ID, int(shown) / window_s, window_s * 1000), refresh)
-        self._gesture("update" if refresh else "begin", refresh)
+        if not (refresh and self._stock) or self._extension_would_tell(refresh):
+            self._told = refresh
+            self._gesture("update" if refresh else "begin", refresh)
         simulation.rate_hz[lane] = self._link.rate_hz
         simulation.limit(lane, self._link.setting)
         self.settings[self._link.setting] += 1
@@ -107,6 +115,11 @@ class Browser:
         self._began_s += self._stroke.seconds + _PAUSE_S
         work_s, self._daemon_s = self._daemon_s, 0.0
         return work_s
+
+    def _extension_would_tell(self, refresh: int) -> bool:
+        speeds = self._stroke.speed_px_s
+        rose = speeds[refresh] > speeds[self._told] * _EXTENSION_RISE
+        return bool(rose) or refresh - self._told >= _EXTENSION_HEARTBEAT_REFRESHES
 
     def _gesture(self, phase: Phase, refresh: int) -> None:
         stroke = self._stroke
