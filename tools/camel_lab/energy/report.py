@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 Result = Mapping[str, Any]
 Rows = list[list[str]]
 
+_BREAK = "-\n"  # lets the table fit 80 columns
 _POLICY_COLUMNS = {
     "saving": "Saving",
-    "saving_vs_interactive": "vs inter-\nactive",
-    "saving_vs_ondemand": "vs on-\ndemand",
+    "saving_vs_interactive": f"vs inter{_BREAK}active",
+    "saving_vs_ondemand": f"vs on{_BREAK}demand",
     "violation_rate": "Violations",
     "added_violation_rate": "Added",
     "shortfall": "δ/FPSmin",
@@ -133,7 +134,11 @@ def _tables(result: Result) -> Iterator[tuple[str, Rows]]:
 
 
 def _row(tag: str, cells: list[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+    return (
+        "<tr>"
+        + "".join(f"<{tag}>{html.escape(cell.replace(_BREAK, ''))}</{tag}>" for cell in cells)
+        + "</tr>"
+    )
 
 
 def _image(figure: "Figure") -> str:

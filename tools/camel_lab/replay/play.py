@@ -50,12 +50,17 @@ class SocketLink:
             self._origin_s = time.monotonic() - now_s  # pauses between gestures are skipped
         time.sleep(max(self._origin_s + now_s - time.monotonic(), 0))
         if isinstance(message, Frames):
-            self._client.send(message)  # any answer is superseded by the update that follows
-            return
-        decision = self._client.gesture(message)
-        if message.phase != "end":
-            self.decisions.append(decision)
-            self.rate_hz = PATCHED.input_hz / decision.erf
+            self._client.send(message)
+            self._obey(self._client.sync())
+        elif message.phase == "end":
+            self._client.gesture(message)
+        else:
+            self._obey([self._client.gesture(message)])
+
+    def _obey(self, decisions: list[Decision]) -> None:
+        if decisions:
+            self.decisions += decisions
+            self.rate_hz = PATCHED.input_hz / decisions[-1].erf
             self.setting = self._read_setting()
 
     def _read_setting(self) -> Setting | None:

@@ -25,8 +25,9 @@ STOCK = Hello(VERSION, "camel-lab", REFRESH_HZ, 120)
 _PAGE_ID = 1
 _UPDATE_REFRESHES = 6
 _REPORT_REFRESHES = 12
-# The extension sends an update only for a rise in speed, or as a heartbeat.
-_EXTENSION_RISE, _EXTENSION_HEARTBEAT_REFRESHES = 1.3, 24
+# When an update is sent: as the integrator's guide says, or as the extension does.
+_CHANGE, _EXTENSION_RISE = 0.1, 1.3
+_HEARTBEAT_REFRESHES = 24
 _PAUSE_S = 1.0  # between gestures
 
 
@@ -102,7 +103,7 @@ class Browser:
             window_s = _REPORT_REFRESHES / REFRESH_HZ
             shown = np.count_nonzero(simulation.shown[refresh - _REPORT_REFRESHES : refresh, lane])
             self._send(Frames(_PAGE_ID, int(shown) / window_s, window_s * 1000), refresh)
-        if not (refresh and self._stock) or self._extension_would_tell(refresh):
+        if refresh == 0 or self._has_news(refresh):
             self._told = refresh
             self._gesture("update" if refresh else "begin", refresh)
         simulation.rate_hz[lane] = self._link.rate_hz
@@ -116,10 +117,10 @@ class Browser:
         work_s, self._daemon_s = self._daemon_s, 0.0
         return work_s
 
-    def _extension_would_tell(self, refresh: int) -> bool:
-        speeds = self._stroke.speed_px_s
-        rose = speeds[refresh] > speeds[self._told] * _EXTENSION_RISE
-        return bool(rose) or refresh - self._told >= _EXTENSION_HEARTBEAT_REFRESHES
+    def _has_news(self, refresh: int) -> bool:
+        now, told = self._stroke.speed_px_s[[refresh, self._told]].tolist()
+        changed = now > told * _EXTENSION_RISE if self._stock else abs(now - told) > told * _CHANGE
+        return changed or refresh - self._told >= _HEARTBEAT_REFRESHES
 
     def _gesture(self, phase: Phase, refresh: int) -> None:
         stroke = self._stroke
