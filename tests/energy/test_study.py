@@ -71,7 +71,8 @@ def test_the_quick_study_ranks_the_policies_and_writes_one_page(tmp_path):
     saving = {name: found["saving"] for name, found in result["policies"].items()}
     assert saving["schedutil"] == 0
     assert saving["perfect"] > saving["cameld"] > saving["schedutil+target"] > 0
-    assert saving["cameld"] > saving["camel-paper"]
+    violations = {name: found["violation_rate"] for name, found in result["policies"].items()}
+    assert violations["cameld"] < violations["camel-paper"]
     page = (tmp_path / "report.html").read_text()
     assert "data:image/png" in page
     assert "http" not in page.split("base64")[0]
