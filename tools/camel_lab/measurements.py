@@ -11,6 +11,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, TypeAdapter
 
+from cameld import paths
 from cameld.chromium.runs import THREADS, Run
 from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
@@ -29,6 +30,7 @@ __all__ = [
 ]
 
 VERSION = 1
+SHIPPED = paths.MODELS / "measurements"
 QUOTA_FOLDER = "quota"  # beside the pages, for their runs under a CPU quota
 _SUFFIX = ".json.gz"
 

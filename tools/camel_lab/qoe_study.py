@@ -17,7 +17,6 @@ from camel_lab.folds import fold_of
 from camel_lab.measurements import PageData
 from camel_lab.sittings import sit, views
 from camel_lab.users import MOST_FPS, Answerer, User, population
-from cameld import paths
 from cameld.learn.answers import BLUR, UNKNOWN
 from cameld.learn.qoe import learn, retrain
 from cameld.policy.tuning import Tuning
@@ -90,7 +89,7 @@ def evaluate_qoe(pages: Sequence[PageData], quick: bool, seed: int = 0) -> dict[
 
     Users start on shipped pages of other sites. If `pages` would leave few, half are scored.
     """
-    shipped = measurements.load(paths.MODELS / "measurements")
+    shipped = measurements.load(measurements.SHIPPED)
     unseen = [page for page in pages if len(pages) < len(shipped) / 2 or fold_of(page.site, 2)]
     sites = {page.site for page in unseen}
     known = [page for page in shipped if page.site not in sites]

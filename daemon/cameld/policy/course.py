@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cameld.policy import feedback
 from cameld.policy.client import Client, Visit
 from cameld.policy.events import Conditions, Moment, Observed
+from cameld.policy.frontier import SCHEDULER_MARGIN
 from cameld.policy.plan import Ladder, cheapest, view_at
 from cameld.policy.tuning import Tuning
 from cameld.predict.fps import knobs
@@ -18,7 +19,6 @@ _SATURATED = 0.6  # of the frames asked for
 _UNREPORTED_CAUTION = 2  # times the headroom
 _MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
 _WRITE_MJ = 0.05  # assumed: writing the limits
-_GOVERNOR_MARGIN = 1.25  # schedutil's, for the estimate of what it would have spent
 
 
 class Course:
@@ -189,7 +189,7 @@ class Course:
     def _power_mw(self, fps: float) -> float:
         capacities = self._capacities()
         share = self.visit.trust[self.kind].share
-        index = cheapest(capacities, fps * _GOVERNOR_MARGIN / share)
+        index = cheapest(capacities, fps * SCHEDULER_MARGIN / share)
         rung = self._ladder.rungs[index]
         return rung.power_mw(rung.typical_fps * min(fps / share / capacities[index], 1))
 

@@ -18,7 +18,7 @@ _GPU_S = 0.67e-3
 _HEAVIEST_S = max(*_RENDERER_S, *_OTHERS_S)
 
 _TYPICAL_FPS = 45  # weighs idle power against the energy of a frame
-_SCHEDULER_MARGIN = 1.25  # Linux moves a thread up when it has less room than this
+SCHEDULER_MARGIN = 1.25  # with less room than this, Linux raises the clock or moves the thread up
 _LEAST_FPS = 20  # a rung that cannot hold this on a typical frame is of no use
 _FINEST = 1.08  # rungs closer than this in both speed and power are not worth telling apart
 
@@ -102,7 +102,7 @@ def _rung(board: Board, setting: Setting) -> Rung:
         fps = min(fps, steps[placed].speed / max(*_RENDERER_S, sum(_RENDERER_S) / cores))
 
     def scheduled_mj(work_s: float) -> float:
-        fits = [step for step in steps if step.speed >= work_s * fps * _SCHEDULER_MARGIN]
+        fits = [step for step in steps if step.speed >= work_s * fps * SCHEDULER_MARGIN]
         return min(_mj(step, work_s) for step in fits or [fastest])
 
     frame_mj = sum(map(scheduled_mj, _OTHERS_S))

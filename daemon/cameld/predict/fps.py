@@ -7,8 +7,6 @@ smooth function to learn, and one answer serves every user and every target.
 
 import math
 
-import numpy as np
-
 from cameld.board import Board, Setting, Step
 from cameld.predict.network import DamagedModel, Floats, Network
 from cameld.protocol.messages import Features
@@ -55,6 +53,3 @@ class FpsModel:
     def capacity(self, features: Features, rows: Floats) -> Floats:
         """One figure for each row of `knobs`."""
         return self._network.run(self._network.vector(features), rows)[:, 0]
-
-    def fps(self, features: Features, rows: Floats, event_hz: Floats | float) -> Floats:
-        return np.minimum(self.capacity(features, rows), event_hz)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from camel_lab import measurements
 from camel_lab.daemon import Daemon
+from camel_lab.sim.browser import page_message
 from camel_lab.sim.sysfs import write_sysfs
-from cameld import paths
 from cameld.board import load_board
 from cameld.protocol.client import Client
 from cameld.protocol.messages import Page
@@ -32,6 +32,6 @@ def connect_browser(daemon: Daemon) -> Client:
 
 def real_pages() -> list[Page]:
     return [
-        Page(number, data.features, tuple(data.viewports), data.viewport_px)
-        for number, data in enumerate(measurements.load(paths.MODELS / "measurements"))
+        page_message(data, number)
+        for number, data in enumerate(measurements.load(measurements.SHIPPED))
     ]

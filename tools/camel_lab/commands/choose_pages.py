@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from cameld import paths
 from cameld.cli import json_option, print_json
 
 
@@ -28,7 +27,7 @@ def command(data: Path | None, clusters: int | None, out: Path | None, as_json: 
     from camel_lab.transfer.choose import choose, playable
     from cameld.profiling.pages import FEATURES
 
-    choice = choose(playable(measurements.load(data or paths.MODELS / "measurements")), clusters)
+    choice = choose(playable(measurements.load(data or measurements.SHIPPED)), clusters)
     if out:
         specs = (
             json.dumps({name: float(f"{page.features.get(name, 0):.2g}") for name in FEATURES})

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from cameld import paths
 from cameld.cli import json_option, print_json
 
 
@@ -15,7 +14,6 @@ from cameld.cli import json_option, print_json
 @click.option(
     "--data",
     type=click.Path(exists=True, path_type=Path),
-    default=paths.MODELS / "measurements",
     help="The output of `camel-lab profile`.  [default: the shipped measurements]",
 )
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
@@ -28,7 +26,7 @@ from cameld.cli import json_option, print_json
 )
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @json_option
-def command(data: Path, out: Path, preset: str, seed: int, as_json: bool) -> None:
+def command(data: Path | None, out: Path, preset: str, seed: int, as_json: bool) -> None:
     """Build the factory FPS and QoE models, with a manifest.
 
     Each FPS model is first scored by five-fold cross-validation by site, then trained on all pages.
@@ -38,7 +36,7 @@ def command(data: Path, out: Path, preset: str, seed: int, as_json: bool) -> Non
     from cameld.predict.network import Network
     from cameld.protocol.messages import KINDS
 
-    pages, recipe = measurements.load(data), training.PRESETS[preset]
+    pages, recipe = measurements.load(data or measurements.SHIPPED), training.PRESETS[preset]
     arguments = [(pages, kind, recipe, seed) for kind in KINDS]
     errors = dict(zip(KINDS, run_all("Scoring", training.cross_validate, arguments), strict=True))
     models = run_all("Training", training.train_fps, arguments)

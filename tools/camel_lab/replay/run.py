@@ -12,7 +12,7 @@ from rich.progress import track
 
 from camel_lab import measurements
 from camel_lab.daemon import Daemon
-from camel_lab.measurements import PageData
+from camel_lab.measurements import SHIPPED, PageData
 from camel_lab.pages import page_name
 from camel_lab.profiling.session import profile_page
 from camel_lab.replay.play import Played, play
@@ -20,7 +20,6 @@ from camel_lab.sim.strokes import strokes_on
 from camel_lab.sim.sysfs import write_sysfs
 from camel_lab.sim.workload import workloads
 from camel_lab.traces import TraceGesture
-from cameld import paths
 from cameld.board import Board, board_names, load_board
 from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
@@ -29,19 +28,18 @@ from cameld.protocol.messages import KINDS
 
 DEFAULT_PAGE = "accenture-com"
 DEFAULT_BOARD = "odroid-xu3"
-_SHIPPED = paths.MODELS / "measurements"
 
 
 def find_page(page: str) -> PageData:
     """A saved page, or the name of one with shipped measurements. A new page is measured now."""
     path = Path(page)
-    file = measurements.page_file(_SHIPPED, page_name(path))
+    file = measurements.page_file(SHIPPED, page_name(path))
     if not path.exists():
         if page == page_name(path) and file.exists():
             return measurements.load_page(file)
-        names = [each.name.removesuffix(".json.gz") for each in _SHIPPED.glob("*.json.gz")]
+        names = [each.name.removesuffix(".json.gz") for each in SHIPPED.glob("*.json.gz")]
         close = difflib.get_close_matches(page_name(path).lower(), names, n=1)
-        advice = f"did you mean {close[0]}?" if close else f"their names are in {_SHIPPED}"
+        advice = f"did you mean {close[0]}?" if close else f"their names are in {SHIPPED}"
         raise UserError(f"{page} is neither a file nor a measured page: {advice}")
     saved = read_page(path)
     if file.exists() and (known := measurements.load_page(file)).digest == saved.digest:

@@ -31,8 +31,8 @@ _HEARTBEAT_REFRESHES = 24
 _PAUSE_S = 1.0  # between gestures
 
 
-def page_message(page: PageData) -> Page:
-    return Page(_PAGE_ID, page.features, tuple(page.viewports), page.viewport_px)
+def page_message(page: PageData, number: int = _PAGE_ID) -> Page:
+    return Page(number, page.features, tuple(page.viewports), page.viewport_px)
 
 
 class Link(Protocol):

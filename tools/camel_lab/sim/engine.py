@@ -11,19 +11,15 @@ thread never holds a frame back, because Chromium scrolls without it: when late,
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from camel_lab.sim import assumptions
 from camel_lab.sim.governors import Governor, SimpleOndemand
 from camel_lab.sim.scheduler import Scheduler
-from camel_lab.sim.soc import TICK_HZ, Soc
+from camel_lab.sim.soc import TICK_HZ, Array, Soc
 from camel_lab.sim.workload import MAIN, RASTER, THREAD_COUNT, VIZ, Job, Tapes
 from cameld.board import Board, Setting
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from camel_lab.training import GESTURES_PER_PAGE, PRESETS
 from camel_lab.transfer.choose import choose, playable
 from camel_lab.transfer.cost import retraining_cost
 from camel_lab.transfer.new_board import FACTORY_BOARDS, NEW_BOARDS, Play, as_built, play
-from cameld import paths
 from cameld.board import Board, load_board
 from cameld.errors import UserError
 from cameld.learn.fps import review_reports
@@ -63,7 +62,7 @@ Pages = Sequence[tuple[PageData, Workload]]
 
 def evaluate_transfer(pages: list[PageData], quick: bool) -> dict[str, float]:
     """`pages` are only ever scored. Training is on the shipped pages of the other folds."""
-    shipped = playable(measurements.load(paths.MODELS / "measurements"))
+    shipped = playable(measurements.load(measurements.SHIPPED))
     sizes = Counter(fold_of(page.site) for page in pages)
     jobs = []
     for fold, _ in sizes.most_common(1 if quick else None):

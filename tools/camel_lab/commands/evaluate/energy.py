@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from cameld import paths
 from cameld.cli import json_option, print_json
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -45,7 +44,7 @@ def command(
     from camel_lab.folds import split
 
     recordings = read_recordings(traces)
-    shipped = measurements.load(paths.MODELS / "measurements")
+    shipped = measurements.load(measurements.SHIPPED)
     pages = measurements.load(data) if data else shipped
     if quick:
         pages = some(pages if data else split(pages, _QUICK_FOLD)[1], _QUICK_PAGES)

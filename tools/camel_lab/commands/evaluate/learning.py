@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from cameld import paths
 from cameld.cli import json_option, print_json
 
 
@@ -21,7 +20,7 @@ def command(data: Path | None, quick: bool, as_json: bool) -> None:
     from camel_lab import measurements, qoe_study
     from camel_lab.transfer import study
 
-    pages = measurements.load(data or paths.MODELS / "measurements")
+    pages = measurements.load(data or measurements.SHIPPED)
     figures = qoe_study.evaluate_qoe(pages, quick) | study.evaluate_transfer(pages, quick)
     if as_json:
         print_json({**figures, "pages": len(pages), "basis": "simulated"})
