@@ -1,22 +1,18 @@
 import contextlib
-import json
-import tempfile
-from pathlib import Path
+from functools import partial
 
 import pytest
-from click.testing import CliRunner
 
 from camel_lab.daemon import Daemon
-from cameld.ctl.main import main
+from support.commands import ctl
+from support.service import short_folder
 from support.sysfs import make_tree
 
 
 @pytest.fixture
 def home():
-    """Short, for the socket's sake, and open, for a command that gives up root."""
-    with tempfile.TemporaryDirectory(prefix="cameld-") as directory:
-        Path(directory).chmod(0o755)
-        yield Path(directory)
+    with short_folder() as directory:
+        yield directory
 
 
 @pytest.fixture
@@ -40,9 +36,4 @@ def start(home, tree):
 
 @pytest.fixture
 def camelctl(home):
-    def run(*args, exit_code=0):
-        result = CliRunner().invoke(main, ["--socket", str(home / "cameld.sock"), *args])
-        assert result.exit_code == exit_code, result.output
-        return json.loads(result.stdout) if "--json" in args else result.output
-
-    return run
+    return partial(ctl, home / "cameld.sock")

@@ -2,10 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 from camel_lab import measurements
-from camel_lab.main import main
 from camel_lab.measurements import PageData
 from camel_lab.metering import Turn, summarise
 from camel_lab.transfer import study
@@ -13,6 +11,7 @@ from camel_lab.transfer.choose import choose, playable
 from camel_lab.transfer.new_board import FACTORY_BOARDS, NEW_BOARDS
 from cameld import paths
 from cameld.profiling.pages import FEATURES, make_page, shipped_specs
+from support.commands import lab
 
 
 @pytest.mark.parametrize("groups", [3, 7])
@@ -55,6 +54,6 @@ def test_the_interval_is_students_and_a_steady_drift_cancels():
 
 
 def test_measure_says_when_there_is_no_sensor(start):
-    result = CliRunner().invoke(main, ["measure", "--socket", str(start().socket)])
+    result = lab("measure", "--socket", start().socket)
     assert result.exit_code == 1
     assert "no power sensor" in result.output

@@ -1,16 +1,11 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 from camel_lab.layout import evaluation, plots, sources
-from camel_lab.main import main
 from cameld.predict.layout import ON_MAINS, SHIPPED, LayoutAdvisor, LayoutModel
 from support import style_timings
-
-
-def lab(*words):
-    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+from support.commands import lab
 
 
 @pytest.fixture

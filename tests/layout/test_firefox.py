@@ -4,15 +4,14 @@ from pathlib import Path
 
 import psutil
 import pytest
-from click.testing import CliRunner
 
 from camel_lab import firefox
 from camel_lab.layout import stopwatch
 from camel_lab.layout.meters import CpuTime
 from camel_lab.layout.sources import load
-from camel_lab.main import main
 from cameld.chromium.saved_page import read_page
 from support import needs
+from support.commands import lab
 
 pytestmark = pytest.mark.browser
 
@@ -85,16 +84,15 @@ def test_timing_skips_a_bad_page_and_resumes(tmp_path):
     pages.mkdir()
     (pages / "list.html.gz").write_bytes(gzip.compress(b"<ul>" + b"<li><b>x</b>" * 300))
     (pages / "torn.html.gz").write_bytes(gzip.compress(b"<p>text</p>")[:15])
-    command = ["layout", "time", "--pages", str(pages), "--out", str(out), "--threads", "2"]
-    command.append("--allow-busy")
+    command = ["layout", "time", "--pages", pages, "--out", out, "--threads", 2, "--allow-busy"]
 
-    result = CliRunner().invoke(main, [*command, "--rounds", "1"])
+    result = lab(*command, "--rounds", 1)
     assert "Skipped torn" in result.output
     (first,) = load(out).pages
     assert first.widths == [1, 2, 1, 300, 300]
     assert (first.features["nodes"], first.features["max_width"]) == (604, 300)
 
-    assert CliRunner().invoke(main, [*command, "--rounds", "2"]).exit_code == 0
+    assert lab(*command, "--rounds", 2).exit_code == 0
     (both,) = load(out).pages
     assert both.half(0) == first
     assert [len(trials) for trials in both.time_ms.values()] == [2 * stopwatch.TRIALS] * 2

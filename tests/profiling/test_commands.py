@@ -3,23 +3,22 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 import pytest
-from click.testing import CliRunner
 
 from camel_lab import measurements
-from camel_lab.main import main
 from camel_lab.profiling import plan
 from camel_lab.profiling.quota import cpu_hierarchy
 from camel_lab.reference import compare, pacing
 from camel_lab.traces import DEMO, read_gestures
 from cameld import paths
 from cameld.chromium.gestures import Stroke
+from cameld.chromium.saved_page import read_page
 from support import needs
+from support.commands import lab
+from support.service import short_folder
 
 pytestmark = pytest.mark.browser
 
@@ -32,20 +31,16 @@ def pages(tmp_path):
     return tmp_path / "pages"
 
 
-def run(*args):
-    return CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
-
-
 def test_features_prints_json(pages):
     assert (
-        json.loads(run("features", pages / "good.html", "--json").stdout)["features"]["nodes"]
+        json.loads(lab("features", pages / "good.html", "--json").stdout)["features"]["nodes"]
         == 203
     )
 
 
 def test_a_missing_browser_is_named(pages, monkeypatch):
     monkeypatch.setenv("PATH", str(pages))
-    result = run("profile", "--pages", pages, "--out", pages / "out")
+    result = lab("profile", "--pages", pages, "--out", pages / "out")
     assert (result.exit_code, "apt install chromium" in result.output) == (1, True)
 
 
@@ -53,14 +48,13 @@ def test_profile_passes_over_a_bad_page_and_resumes(pages, tmp_path, monkeypatch
     monkeypatch.setattr(plan, "spread", lambda _: [plan.Step(Stroke("scroll", 500))] * 2)
     (pages / "bad.html").write_bytes(b"\0")
     command = ("profile", "--pages", pages, "--out", tmp_path / "out", "--gestures-only")
-    assert "bad: skipped" in run(*command).output
-    assert (
-        measurements.find(measurements.load(tmp_path / "out"), pages / "good.html").name == "good"
-    )
+    assert "bad: skipped" in lab(*command).output
+    (stored,) = measurements.load(tmp_path / "out")
+    assert (stored.name, stored.digest) == ("good", read_page(pages / "good.html").digest)
     (pages / "bad.html").unlink()
-    again = run(*command)
+    again = lab(*command)
     assert (again.exit_code, "good:" in again.output) == (0, False)
-    assert "other --cpu-quota" in run(*command, "--cpu-quota", 0.1).output
+    assert "other --cpu-quota" in lab(*command, "--cpu-quota", 0.1).output
 
 
 def test_a_quota_limits_the_whole_browser(pages, tmp_path, monkeypatch):
@@ -68,7 +62,7 @@ def test_a_quota_limits_the_whole_browser(pages, tmp_path, monkeypatch):
         pytest.skip("needs a cgroup tree that we may write to")
     step = plan.Step(Stroke("scroll", 800, duration_s=1.5), 0.08)
     monkeypatch.setattr(plan, "under_quotas", lambda *_: [step])
-    run("profile", "--pages", pages, "--out", tmp_path / "out", "--cpu-quota", 0.08)
+    lab("profile", "--pages", pages, "--out", tmp_path / "out", "--cpu-quota", 0.08)
     (limited,) = measurements.load(tmp_path / "out")[0].runs
     assert limited.cpu_quota == 0.08
     assert limited.work_ms.sum() / limited.duration_s < 80 * 1.25
@@ -78,11 +72,10 @@ def test_a_quota_limits_the_whole_browser(pages, tmp_path, monkeypatch):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_nothing_behind(pages, tmp_path, how):
     command = [sys.executable, "-c", "from camel_lab.main import main; main()", "profile"]
-    # Not under tmp_path, which is too long for the sockets that Chromium puts in it.
-    with tempfile.TemporaryDirectory() as scratch:
+    with short_folder() as scratch:  # Chromium puts sockets in it
         process = psutil.Popen(
             [*command, "--pages", pages, "--out", tmp_path / "out"],
-            env=os.environ | {"TMPDIR": scratch},
+            env=os.environ | {"TMPDIR": str(scratch)},
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         )
@@ -91,12 +84,12 @@ def test_an_interrupted_run_leaves_nothing_behind(pages, tmp_path, how):
             time.sleep(0.05)
         process.send_signal(how)
         assert process.wait() != 0
-        assert not list(Path(scratch).iterdir())
+        assert not list(scratch.iterdir())
     assert not [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_pacing_loses_no_drag_distance(pages):
-    result = json.loads(run("evaluate", "pacing", "--pages", pages, "--quick", "--json").stdout)
+    result = json.loads(lab("evaluate", "pacing", "--pages", pages, "--quick", "--json").stdout)
     assert result["drag_distance_error"] < 0.1
     assert result["pages"]["good"]["cpu_saving"] == result["cpu_saving"]
 

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from camel_lab import measurements
-from camel_lab.measurements import PageData, Run
+from camel_lab.measurements import PageData
 from camel_lab.profiling import plan
 from camel_lab.profiling.quota import CpuGroup
 from camel_lab.reference.paths import fold, steps_px
 from camel_lab.traces import DEMO, read_gestures
 from cameld import paths
 from cameld.chromium.gestures import bounce
-from cameld.chromium.runs import work_by_frame
+from cameld.chromium.runs import Run, work_by_frame
 from cameld.errors import UserError
 
 RUN = Run("pinch", 500.0, 30.0, 0.6, 300.0, np.array([0.004, 0.04]), np.full((2, 5), 1.25), 0.2)

@@ -1,28 +1,14 @@
-import contextlib
-import json
-import tempfile
-from pathlib import Path
-
 import pytest
-from click.testing import CliRunner
 
 from camel_lab.daemon import Daemon
-from cameld.ctl.main import main
-from support.service import browse
+from support.commands import ctl
+from support.service import browse, short_folder
 from support.sysfs import make_tree
-
-
-@contextlib.contextmanager
-def place():
-    """Not tmp_path: a socket's path must be short, and some tests connect as other users."""
-    with tempfile.TemporaryDirectory(prefix="cameld-") as directory:
-        Path(directory).chmod(0o755)
-        yield Path(directory)
 
 
 @pytest.fixture
 def home():
-    with place() as directory:
+    with short_folder() as directory:
         yield directory
 
 
@@ -42,7 +28,7 @@ def daemon(home, tree):
 
 @pytest.fixture(scope="session")
 def _common():
-    with place() as directory:
+    with short_folder() as directory:
         tree = make_tree(directory / "root")
         with Daemon(directory, tree.root, "odroid-xu3") as running:
             yield running, tree
@@ -68,9 +54,4 @@ def browser(daemon):
 
 @pytest.fixture
 def camelctl():
-    def run(daemon, *args, exit_code=0):
-        result = CliRunner().invoke(main, ["--socket", str(daemon.socket), *map(str, args)])
-        assert result.exit_code == exit_code, result.output
-        return json.loads(result.stdout) if "--json" in args else result.output
-
-    return run
+    return lambda daemon, *args, **options: ctl(daemon.socket, *args, **options)

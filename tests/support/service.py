@@ -3,12 +3,23 @@
 import itertools
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 from cameld.protocol.messages import Gesture, Page
 
 PAGE = Page(1, {"nodes": 800.0, "depth": 14.0, "text_share": 0.4})
 _SEQ = itertools.count(1)
+
+
+@contextmanager
+def short_folder():
+    """For what tmp_path cannot do: hold a socket, whose path must be short, and admit others."""
+    with tempfile.TemporaryDirectory(prefix="cameld-") as directory:
+        Path(directory).chmod(0o755)
+        yield Path(directory)
 
 
 def until(condition, timeout_s=30):

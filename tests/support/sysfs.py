@@ -8,7 +8,6 @@ GPU = "/sys/class/devfreq/11800000.gpu"
 
 # Each cluster: its CPUs, its steps in MHz and, optionally, its capacity.
 XU3 = [(range(4), range(200, 1401, 100)), (range(4, 8), range(200, 2001, 100))]
-TWO_CORES = [([0], range(200, 1401, 100)), ([1], range(200, 2001, 100))]
 GPU_MHZ = (177, 266, 350, 420, 480, 543, 600)
 
 

@@ -31,9 +31,8 @@ class Browser:
         self._board.run(f"rm {FOLDER}/finger")
 
     def renderer_cpus(self):
-        return self._board.run(f"grep Cpus_allowed_list /proc/{self.renderer_pid}/status").split()[
-            1
-        ]
+        line = self._board.run(f"grep Cpus_allowed_list /proc/{self.renderer_pid}/status")
+        return line.split()[1]
 
     def renderer_cgroup(self):
         return self._board.run(f"cat /proc/{self.renderer_pid}/cgroup")
