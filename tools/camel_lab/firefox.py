@@ -8,18 +8,15 @@ import contextlib
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
-import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from camel_lab.loopback import Server, offline, serving
 from cameld.errors import UserError
 
 Prefs = Mapping[str, bool | int | str]
@@ -35,18 +32,6 @@ _PREFS: Prefs = {
     "dom.ipc.processPrelaunch.enabled": False,
 }
 
-# Runs inside the new namespace. A socket stays in the namespace where it was made, so the two
-# that it hands back let the parent talk to the browser and serve it pages.
-_ENTER = """
-import fcntl, os, socket, struct, sys
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-inside = [socket.socket(), socket.socket()]
-fcntl.ioctl(inside[0], SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-with socket.socket(fileno=int(sys.argv[1])) as parent:
-    socket.send_fds(parent, [b"."], [each.fileno() for each in inside])
-os.execv(sys.argv[2], sys.argv[2:])
-"""
-
 
 class FirefoxError(UserError):
     """Firefox did not start, went away, or refused a command."""
@@ -55,7 +40,7 @@ class FirefoxError(UserError):
 class Firefox:
     """A running browser with one tab. Made by `launch`."""
 
-    def __init__(self, pid: int, connection: socket.socket, server: "_Server") -> None:
+    def __init__(self, pid: int, connection: socket.socket, server: Server) -> None:
         self.pid = pid
         self._connection = connection
         self._replies = connection.makefile("rb")
@@ -110,10 +95,6 @@ class Firefox:
         finally:
             self.call("Marionette:SetContext", value="content")
 
-    def install_extension(self, path: Path) -> str:
-        """Load an unsigned extension (a folder or an .xpi) until exit, and return its id."""
-        return str(self.call("Addon:Install", path=str(path.resolve()), temporary=True))
-
     def perform(self, *sources: Mapping[str, object]) -> None:
         """Synthesise trusted input from WebDriver action sources (pointer, wheel or key)."""
         self.call("WebDriver:PerformActions", actions=sources)
@@ -149,9 +130,9 @@ def launch(prefs: Prefs | None = None, env: Mapping[str, str] | None = None) -> 
             **(env or {}),
         }
         process, connection, listener = stack.enter_context(
-            _offline([*command, "--no-remote", "--profile", str(profile)], environment, log)
+            offline([*command, "--no-remote", "--profile", str(profile)], environment, log)
         )
-        server = stack.enter_context(_serving(listener))
+        server = stack.enter_context(serving(listener))
         deadline_s = time.monotonic() + _START_TIMEOUT_S
         while connection.connect_ex(("127.0.0.1", _PORT)):
             if process.poll() is not None or time.monotonic() > deadline_s:
@@ -172,75 +153,3 @@ def _program() -> str:
     if program is None:
         raise FirefoxError("Firefox is not installed. On Debian: apt install firefox-esr")
     return program
-
-
-@contextlib.contextmanager
-def _offline(
-    command: Sequence[str], environment: Mapping[str, str], log: Path
-) -> Iterator[tuple[subprocess.Popen[bytes], socket.socket, socket.socket]]:
-    """Run `command` with only a loopback interface; give two unconnected sockets on it."""
-    ours, theirs = socket.socketpair()
-    with theirs, log.open("wb") as output:
-        process = subprocess.Popen(
-            [
-                *("unshare", "--map-root-user", "--net"),
-                *("setpriv", "--pdeathsig", "KILL"),
-                *(sys.executable, "-ISc", _ENTER, str(theirs.fileno()), *command),
-            ],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=[theirs.fileno()],
-            start_new_session=True,
-        )
-    try:
-        with ours:
-            _, inside, _, _ = socket.recv_fds(ours, 1, 2)
-        if not inside:
-            raise FirefoxError(
-                f"Cannot cut Firefox off from the network ({log.read_text().strip()}). "
-                "Allow user namespaces, so that `unshare --map-root-user --net true` works."
-            )
-        with socket.socket(fileno=inside[0]) as first, socket.socket(fileno=inside[1]) as second:
-            yield process, first, second
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: "_Server"
-
-    def do_GET(self) -> None:
-        headers, body = self.server.files.get(self.path, ({}, b""))
-        with contextlib.suppress(ConnectionError):  # the browser may move on at any time
-            self.send_response(200 if headers else 404)
-            for name, value in {**headers, "Content-Length": str(len(body))}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-    def log_message(self, format: str, *args: object) -> None:
-        """Keep requests off standard error."""
-
-
-class _Server(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self.socket.close()
-        self.socket = listener
-        listener.bind(self.server_address)
-        listener.listen()
-        self.files: dict[str, tuple[dict[str, str], bytes]] = {}
-
-
-@contextlib.contextmanager
-def _serving(listener: socket.socket) -> Iterator[_Server]:
-    with _Server(listener) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()

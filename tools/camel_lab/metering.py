@@ -13,7 +13,8 @@ from camel_lab.traces import TraceGesture
 from camel_lab.traces.fling import fling_samples
 from cameld.chromium.tab import Tab
 from cameld.errors import UserError
-from cameld.profiling.loan import Loan, opened
+from cameld.profiling.browser import opened
+from cameld.profiling.loan import Loan
 from cameld.protocol.messages import Meter
 
 _CONFIDENCE = 0.95

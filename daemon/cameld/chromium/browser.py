@@ -63,6 +63,16 @@ class Browser:
         main = psutil.Process(self.pid)
         return [main, *main.children(recursive=True)]
 
+    def renderer_pid(self) -> int:
+        """Of the one tab that is open."""
+        return int(next(p.pid for p in self.processes() if process_type(p) == "renderer"))
+
+
+def process_type(process: psutil.Process) -> str:
+    # Children of the zygote rewrite their command line as one string.
+    _, _, rest = " ".join(process.cmdline()).partition(" --type=")
+    return rest.partition(" ")[0]
+
 
 @contextmanager
 def launch(

@@ -10,7 +10,7 @@ from typing import Self
 
 import psutil
 
-from cameld.chromium.browser import Browser
+from cameld.chromium.browser import Browser, process_type
 from cameld.chromium.devtools import BrowserError
 from cameld.chromium.runs import THREADS
 
@@ -35,13 +35,7 @@ def probe_ms() -> float:
     return (time.thread_time() - before_s) * 1e3
 
 
-def process_type(process: psutil.Process) -> str:
-    # Children of the zygote rewrite their command line as one string.
-    _, _, rest = " ".join(process.cmdline()).partition(" --type=")
-    return rest.partition(" ")[0]
-
-
-def _cpu_clock(pid: int) -> int:
+def cpu_clock(pid: int) -> int:
     """What clock_getcpuclockid(3) gives, which Python does not wrap."""
     return (~pid << 3) | 2
 
@@ -58,7 +52,7 @@ class CpuMeter:
                     self._add(process.pid, group)
 
     def _add(self, pid: int, group: int) -> None:
-        self._clocks.append((_cpu_clock(pid), group))
+        self._clocks.append((cpu_clock(pid), group))
         for task in Path(f"/proc/{pid}/task").iterdir():
             with suppress(OSError):
                 name = (task / "comm").read_text().strip()

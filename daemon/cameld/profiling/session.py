@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cameld.chromium.browser import NoBrowserError
-from cameld.chromium.cpu import process_type, settle
+from cameld.chromium.cpu import settle
 from cameld.chromium.gestures import Player, Stroke
 from cameld.chromium.touch import REFRESH_HZ
 from cameld.errors import UserError
-from cameld.profiling.loan import Loan, opened, uses_gpu
+from cameld.profiling.browser import opened, uses_gpu
+from cameld.profiling.loan import Loan
 from cameld.profiling.plan import FEWEST_PAGES, Attempt, plan
 from cameld.protocol.client import Client, Disconnected
 from cameld.protocol.messages import KINDS, Fit, Hold, Page, ProtocolError, Tried
@@ -56,8 +57,7 @@ def profile(loan: Loan, files: Sequence[Path], rounds: int, done: Callable[[], N
 def _profile_page(client: Client, path: Path, attempts: list[Attempt], summary: Summary) -> None:
     with opened(path) as tab:
         summary.gpu = uses_gpu(tab)
-        renderer = next(p for p in tab.browser.processes() if process_type(p) == "renderer")
-        client.page(Page(0, tab.features().features, renderer_pid=renderer.pid))
+        client.page(Page(0, tab.features().features, renderer_pid=tab.browser.renderer_pid()))
         player = Player(tab)
         settle(tab.browser, limit_s=3.0)
         for kind in KINDS:  # the first of each loads code and fills caches

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from camel_lab.layout.timings import EnergySource
+from cameld.chromium.cpu import cpu_clock
 from cameld.errors import UserError
 from cameld.hardware import energy
 
@@ -24,7 +25,7 @@ class CpuTime:
 
     def measure(self, pid: int, work: Callable[[], Any]) -> tuple[Any, float]:
         """The result of `work`, and what process `pid` spent meanwhile."""
-        clock = (~pid << 3) | 2  # what clock_getcpuclockid(3) gives, which Python lacks
+        clock = cpu_clock(pid)
         try:
             start_s = time.clock_gettime(clock)
             return work(), 1e3 * (time.clock_gettime(clock) - start_s)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rich.console import Console
 from rich.table import Table
 
 from camel_lab.layout.learners import MIN_CORRELATION
 from camel_lab.layout.selection import FOLDS, Choice
+from camel_lab.terminal import plain_console
 from cameld.predict.layout import ON_BATTERY, ON_MAINS
 
 _POWER = {ON_MAINS: "External power", ON_BATTERY: "Battery"}
@@ -19,7 +19,7 @@ def print_choices(choices: Mapping[str, Choice], sites: int) -> None:
         table.add_row(candidate, *(f"{each.regrets[candidate]:.2%}" for each in choices.values()))
     table.add_section()
     table.add_row("chosen", *(each.name for each in choices.values()))
-    console = _console()
+    console = plain_console()
     console.print(table)
     if sites < FOLDS:
         console.print(f"Testing a learner takes {FOLDS} sites, and there are {sites}.")
@@ -28,7 +28,7 @@ def print_choices(choices: Mapping[str, Choice], sites: int) -> None:
 
 
 def print_report(report: Mapping[str, Any]) -> None:
-    console = _console()
+    console = plain_console()
     console.print(f"{report['pages']} pages of {report['sites']} sites; {report['origin']}.")
     console.print(f"Time is measured; energy is {report['basis']['energy']}.")
 
@@ -61,10 +61,6 @@ def print_report(report: Mapping[str, Any]) -> None:
             f"The model's regret is {ratio['value']:.2f} of the better fixed choice's "
             f"(90% interval {ratio['low']:.2f} to {ratio['high']:.2f}; the target is 0.50)."
         )
-
-
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False)
 
 
 def _table(first: str, *numbers: str) -> Table:

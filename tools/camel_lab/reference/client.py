@@ -9,7 +9,7 @@ import numpy as np
 from camel_lab.reference.hand import Hand
 from camel_lab.reference.paths import fold, steps_px
 from camel_lab.traces import TraceGesture
-from cameld.chromium.cpu import CpuMeter, process_type, settle
+from cameld.chromium.cpu import CpuMeter, settle
 from cameld.chromium.frames import FrameTrace, Window
 from cameld.chromium.gestures import LANDING_GAP_PX, MAX_GAP_PX, MIN_GAP_PX, SLOP_PX
 from cameld.chromium.runs import Array
@@ -42,11 +42,10 @@ class Link:
 
     def __init__(self, client: Client | None, tab: Tab) -> None:
         self.decision = Decision(0, erf=1.0, target_fps=REFRESH_HZ)
-        self._client = client
         self.asked = 0
+        self._client = client
         if client:
-            found = tab.features()
-            renderer = next(p for p in tab.browser.processes() if process_type(p) == "renderer")
+            found, pid = tab.features(), tab.browser.renderer_pid()
             client.hello(
                 "camel-lab reference",
                 refresh_hz=REFRESH_HZ,
@@ -54,9 +53,7 @@ class Link:
                 can_drop_events=True,
                 reports_frames=True,
             )
-            client.page(
-                Page(_PAGE, found.features, found.viewports, found.viewport_px, renderer.pid)
-            )
+            client.page(Page(_PAGE, found.features, found.viewports, found.viewport_px, pid))
 
     def gesture(self, gesture: TraceGesture, phase: Phase, speed_px_s: float, y_px: float) -> None:
         if self._client:

@@ -6,13 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.progress import track
-from rich.table import Table
-
 from camel_lab.reference.client import Played, play
 from camel_lab.replay.run import connect
+from camel_lab.terminal import narrow_table, plain_console, with_progress
 from camel_lab.traces import TraceGesture
 from cameld.chromium.browser import launch
 from cameld.chromium.saved_page import SavedPage, read_page
@@ -20,6 +16,11 @@ from cameld.chromium.tab import open_tab
 from cameld.errors import UserError
 from cameld.profiling.pages import write_pages
 from cameld.protocol.client import Client
+
+_COLUMNS = (
+    *("At\ns", "Gesture", "Speed\npx/s", "Target\nfps", "erf", "Shown\nfps", "CPU\nms"),
+    "Without cameld\nfps, CPU ms",
+)
 
 
 def compare(
@@ -57,28 +58,12 @@ def _pass(
     title: str, page: SavedPage, gestures: Sequence[TraceGesture], client: Client | None
 ) -> list[Played]:
     """In a new browser, so that neither pass finds the other's tiles."""
-    console = Console(stderr=True)
     with launch() as browser, open_tab(browser, page) as tab:
-        playing = play(tab, gestures, client)
-        quiet = not console.is_terminal
-        return list(
-            track(playing, title, len(gestures), console=console, transient=True, disable=quiet)
-        )
+        return list(with_progress(play(tab, gestures, client), title, len(gestures)))
 
 
 def print_table(result: dict[str, Any]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    for heading in (
-        "At\ns",
-        "Gesture",
-        "Speed\npx/s",
-        "Target\nfps",
-        "erf",
-        "Shown\nfps",
-        "CPU\nms",
-    ):
-        table.add_column(heading, justify="right")
-    table.add_column("Without cameld\nfps, CPU ms", justify="right")
+    table = narrow_table(*_COLUMNS)
     for row in result["gestures"]:
         ours, theirs = row["with"], row["without"]
         table.add_row(
@@ -91,7 +76,7 @@ def print_table(result: dict[str, Any]) -> None:
             f"{ours['cpu_ms']:.0f}",
             f"{theirs['fps']:.0f},{theirs['cpu_ms']:5.0f}",
         )
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     console.print(table)
     console.print(
         f"{result['page']} in Chromium, {result['decisions']} decisions: "

@@ -9,14 +9,11 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.progress import track
-from rich.table import Table
 
 from camel_lab.measurements import PageData
 from camel_lab.pages import PageFile
 from camel_lab.reference.hand import Hand
+from camel_lab.terminal import narrow_table, plain_console, with_progress
 from cameld.chromium.browser import NoBrowserError, launch
 from cameld.chromium.cpu import CpuMeter, settle
 from cameld.chromium.runs import Array
@@ -57,16 +54,14 @@ class Pair:
 
 
 def evaluate(pages: Sequence[PageFile]) -> dict[str, Any]:
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     by_page: dict[str, list[Pair]] = {}
-    quiet = not console.is_terminal
-    for page in track(pages, "Pacing", console=console, transient=True, disable=quiet):
+    for page in with_progress(pages, "Pacing", len(pages)):
         try:
             by_page[page.name] = compare_on(page.path)
         except NoBrowserError:
             raise
         except UserError as error:
-            console.print(f"{page.name}: skipped. {error}")
+            plain_console(stderr=True).print(f"{page.name}: skipped. {error}", soft_wrap=True)
     if not by_page:
         raise UserError("None of the pages could be measured.")
     return {
@@ -93,12 +88,10 @@ def _cpu_saving(pairs: Sequence[Pair]) -> float:
 
 
 def print_table(result: dict[str, Any]) -> None:
-    table = Table("Page", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    for heading in _COLUMNS.values():
-        table.add_column(heading, justify="right")
+    table = narrow_table("Page", *_COLUMNS.values())
     for name, row in result["pages"].items():
         table.add_row(name, *(f"{row[key]:.1%}" for key in _COLUMNS))
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     console.print(table)
     source = ", in the profiled scrolls" if "live_cpu_saving" in result else ""
     console.print(
