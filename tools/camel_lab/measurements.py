@@ -3,7 +3,6 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -12,22 +11,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, TypeAdapter
 
 from cameld import paths
-from cameld.chromium.runs import THREADS, Run
-from cameld.chromium.saved_page import read_page
+from cameld.chromium.runs import THREADS as THREADS
+from cameld.chromium.runs import Run as Run
 from cameld.errors import UserError
 from cameld.protocol.messages import Features, Kind
-
-__all__ = [
-    "THREADS",
-    "PageData",
-    "Run",
-    "comparable",
-    "find",
-    "load",
-    "load_page",
-    "page_file",
-    "save",
-]
 
 VERSION = 1
 SHIPPED = paths.MODELS / "measurements"
@@ -93,18 +80,16 @@ def save(folder: Path, page: PageData) -> None:
     partial.replace(path)
 
 
+def names(folder: Path) -> list[str]:
+    return [file.name.removesuffix(_SUFFIX) for file in sorted(folder.glob("*" + _SUFFIX))]
+
+
 def load(path: Path) -> list[PageData]:
     """Every page in a folder, in order of name."""
-    files = sorted(path.glob("*" + _SUFFIX))
+    files = [page_file(path, name) for name in names(path)]
     if not files:
         raise UserError(f"{path} holds no measurements. Make some with `camel-lab profile`.")
     return [load_page(file) for file in files]
-
-
-def find(pages: Iterable[PageData], file: Path) -> PageData | None:
-    """The measurements of this very page, if there are any."""
-    digest = read_page(file).digest
-    return next((page for page in pages if page.digest == digest), None)
 
 
 def load_page(file: Path) -> PageData:

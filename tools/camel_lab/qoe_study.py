@@ -84,7 +84,7 @@ class Workload:
         return queued
 
 
-def evaluate_qoe(pages: Sequence[PageData], quick: bool, seed: int = 0) -> dict[str, float]:
+def evaluate_qoe(pages: Sequence[PageData], quick: bool) -> dict[str, float]:
     """The figures of `ROWS`. Quick takes every other user.
 
     Users start on shipped pages of other sites. If `pages` would leave few, half are scored.
@@ -94,11 +94,11 @@ def evaluate_qoe(pages: Sequence[PageData], quick: bool, seed: int = 0) -> dict[
     sites = {page.site for page in unseen}
     known = [page for page in shipped if page.site not in sites]
     known.sort(key=lambda page: fmean(shares(view)[0] for view in _viewports(page)))
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     before = Workload.on(known[: (len(known) + 1) // 2], random)
     after = Workload.on(unseen, random)
     factory_fps = after.targets(factory_qoe())
-    users = population(seed)[:: 2 if quick else 1]
+    users = population()[:: 2 if quick else 1]
     each = [_follow(user, before, after, factory_fps) for user in users]
 
     errors = [figures["calibration_error"] for figures in each]

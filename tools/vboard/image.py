@@ -73,7 +73,7 @@ def _cached(
 def _build_kernel(out: Path) -> None:
     # Unpacking is enough to run the compiler, and much quicker than installing.
     tree = out / "tree"
-    bootstrap(tree, _KERNEL_PACKAGES, "--variant=extract")
+    _bootstrap(tree, _KERNEL_PACKAGES, "--variant=extract")
     shutil.copytree(HERE / "module", tree / "vboard")
     (headers,) = (tree / "usr/src").glob("linux-headers-*-amd64")
     _run("chroot", tree, "make", "-C", headers.relative_to(tree), "M=/vboard", "AWK=mawk")
@@ -106,12 +106,12 @@ def _with_dependencies(names: Sequence[str], files: dict[str, Path]) -> Iterator
 
 def _build_root(out: Path) -> None:
     tree = out / "tree"
-    bootstrap(tree, _ROOT_PACKAGES, "--variant=apt")
+    _bootstrap(tree, _ROOT_PACKAGES, "--variant=apt")
     _run("chroot", tree, "sh", "-c", (HERE / "guest/setup.sh").read_text())
     _run("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", tree, out / "disk.ext4", "2G")
 
 
-def bootstrap(tree: Path, packages: Sequence[str], *options: str) -> None:
+def _bootstrap(tree: Path, packages: Sequence[str], *options: str) -> None:
     # Its own mount namespace, so that an interrupted build leaves nothing mounted.
     _run(
         *("unshare", "--mount", "mmdebstrap", "--architectures=amd64", *options),

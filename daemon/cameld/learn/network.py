@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from cameld.learn.reduction import fit_reduction
+from cameld.learn.reduction import Reduction, fit_reduction
 from cameld.learn.weights import Weights
 from cameld.predict.network import Floats
 from cameld.protocol.messages import Features
@@ -51,7 +51,7 @@ def fit(examples: Examples, recipe: Recipe, seed: int = 0) -> Weights:
     reduction = fit_reduction(
         examples.pages, outcomes, features=recipe.features, components=recipe.components
     )
-    raw = np.hstack([reduction(examples.pages)[examples.page_index], examples.knobs])
+    raw = _raw(reduction, examples)
     span = np.ptp(raw, axis=0)
     blank = Weights(reduction, raw.min(axis=0), np.where(span > 0, span, 1), layers=())
 
@@ -59,14 +59,18 @@ def fit(examples: Examples, recipe: Recipe, seed: int = 0) -> Weights:
     mean = logs.mean(axis=0)
     _descend(regressor, inputs(blank, examples), logs - mean, recipe)
     regressor.intercepts_[-1] += mean
-    return _trained(blank, regressor)
+    return replace(blank, layers=tuple(zip(regressor.coefs_, regressor.intercepts_, strict=True)))
 
 
 def inputs(weights: Weights, examples: Examples) -> Floats:
     """What the first layer sees: every input scaled to 0..1 and clipped there."""
-    raw = np.hstack([weights.reduction(examples.pages)[examples.page_index], examples.knobs])
+    raw = _raw(weights.reduction, examples)
     scaled: Floats = ((raw - weights.low) / weights.span).clip(0, 1).astype(np.float32)
     return scaled
+
+
+def _raw(reduction: Reduction, examples: Examples) -> Floats:
+    return np.hstack([reduction(examples.pages)[examples.page_index], examples.knobs])
 
 
 def _regressor(recipe: Recipe, seed: int) -> Any:
@@ -83,16 +87,9 @@ def _regressor(recipe: Recipe, seed: int) -> Any:
 
 def _descend(regressor: Any, x: Floats, logs: Floats, recipe: Recipe) -> None:
     """Squared error on log(1 + y) is MSLE on y."""
+    y = (logs[:, 0] if logs.shape[1] == 1 else logs).astype(np.float32)
     regressor.set_params(batch_size=min(recipe.batch, len(x)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for share in _COOLING:
             regressor.set_params(learning_rate_init=recipe.learning_rate * share)
-            regressor.fit(x, _squeezed(logs))
-
-
-def _squeezed(logs: Floats) -> Floats:
-    return (logs[:, 0] if logs.shape[1] == 1 else logs).astype(np.float32)
-
-
-def _trained(weights: Weights, regressor: Any) -> Weights:
-    return replace(weights, layers=tuple(zip(regressor.coefs_, regressor.intercepts_, strict=True)))
+            regressor.fit(x, y)

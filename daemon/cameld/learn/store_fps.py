@@ -93,9 +93,8 @@ class Base:
 def fingerprint(board: Board) -> str:
     """Models take described speeds for clocks, so they hold only under that description."""
     domains = [*(cluster.steps for cluster in board.clusters), board.gpu]
-    return (
-        f"{zlib.crc32(repr([[(s.khz, s.speed) for s in each] for each in domains]).encode()):08x}"
-    )
+    speeds = [[(step.khz, step.speed) for step in steps] for steps in domains]
+    return f"{zlib.crc32(repr(speeds).encode()):08x}"
 
 
 def today() -> int:

@@ -136,6 +136,5 @@ def _read(path: Path) -> tuple[Generation, Files]:
             raise ValueError(f"a newer cameld wrote it, in format {header.format}")
     except Exception as error:  # zipfile meets flipped bits with a dozen kinds of exception
         return Generation(number, 0.0, str(error).partition("\n")[0], 0, withdrawn, True), {}
-    return Generation(
-        number, header.made_s, header.note, header.learned_upto, withdrawn, False
-    ), files
+    whole = Generation(number, header.made_s, header.note, header.learned_upto, withdrawn, False)
+    return whole, files

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,10 +30,10 @@ def install(home: Path, socket: Path) -> Installation:
 
 
 @contextmanager
-def chromium(installation: Installation, flags: Sequence[str] = ()) -> Iterator[browser.Browser]:
+def chromium(installation: Installation) -> Iterator[browser.Browser]:
     only_ours = f"--disable-extensions-except={installation.unpacked}"
     profile = installation.home / ".config/chromium"
-    with browser.launch([*browser.HEADLESS, only_ours, *flags], profile=profile) as running:
+    with browser.launch([*browser.HEADLESS, only_ours], profile=profile) as running:
         yield running
 
 

@@ -15,6 +15,7 @@ from cameld.errors import UserError
 from cameld.predict.layout import ON_BATTERY, ON_MAINS, SHAPE, LayoutModel
 
 _INNER_FOLDS = 5
+_ENERGY_BASIS = {"sensor": "measured", "cpu-time": "estimated from CPU time", "none": "assumed"}
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,6 @@ def report(timings: Timings, on_mains: Scored, model: LayoutModel | None) -> dic
         },
         "correlations": dict(zip(SHAPE, correlations.tolist(), strict=True)),
     }
-
-
-_ENERGY_BASIS = {"sensor": "measured", "cpu-time": "estimated from CPU time", "none": "assumed"}
 
 
 def _advice(timings: Timings, labelling: str, model: LayoutModel) -> dict[str, Ints]:
