@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from camel_lab.layout.evaluation import Scored
 from camel_lab.layout.timings import Timings
-from camel_lab.plotting import OURS, REFERENCE, RIVAL, new_figure
+from camel_lab.plotting import OURS, REFERENCE, RIVAL, new_figure, save
 
 _SHOWN = 20
 
@@ -19,7 +19,7 @@ def draw(timings: Timings, scored: Scored, folder: Path) -> list[Path]:
         figures[folder / "layout-widths.png"] = _widths(timings, scored)
     folder.mkdir(parents=True, exist_ok=True)
     for path, figure in figures.items():
-        figure.savefig(path, dpi=90)
+        save(figure, path)
     return list(figures)
 
 
@@ -41,7 +41,7 @@ def _times(timings: Timings, scored: Scored) -> Figure:
     axes.axhline(1, color="black", linewidth=0.8, label="Ideal")
     pages = [timings.pages[index] for index in shown]
     names = [f"{page.site[:24]} ({page.features['nodes']:,.0f})" for page in pages]
-    axes.set_xticks(places, names, rotation=45, ha="right", fontsize=8, parse_math=False)
+    axes.set_xticks(places, names, rotation=45, ha="right", parse_math=False)
     axes.set(xlabel="Site (elements)", ylabel="Styling time / best time", xmargin=0.01)
     axes.set_title(f"Measured: {timings.origin}", parse_math=False)
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
@@ -58,7 +58,7 @@ def _widths(timings: Timings, scored: Scored) -> Figure:
         page = timings.pages[index]
         axes.bar(range(1, len(page.widths) + 1), page.widths, color=colour)
         title = f"{page.site}: {sum(page.widths):,} elements, speedup {speedups[index]:.2f}"
-        axes.set_title(title, fontsize=10, parse_math=False)
+        axes.set_title(title, parse_math=False)
         axes.locator_params(integer=True)
     figure.suptitle("The pages that gain most (top) and least (bottom) from parallel styling")
     figure.supxlabel("Depth in the DOM tree")
