@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cameld import input_codes as codes
-from cameld.pacer.bench import seconds_per_report
 from cameld.pacer.stream import EVENT, Axis, Stream, pack
 from support.touch import SYN, launches, protocol_b, stroke
 
@@ -95,7 +94,3 @@ def test_after_an_overrun_the_fingers_that_left_are_lifted():
     now = {(0, ID): -1, (1, ID): 77, (1, X): 7, (1, Y): 8}
     out += stream.restart(0.7, {(s, codes.EV_ABS, code): v for (s, code), v in now.items()}, 1)
     assert [touches for _, touches in decode(out)[0][-2:]] == [{}, {1: (7, 8)}]
-
-
-def test_the_benchmark_times_each_path():
-    assert all(seconds > 0 for seconds in seconds_per_report(120).values())

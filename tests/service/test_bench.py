@@ -1,11 +1,14 @@
 """The measuring tools work. How fast this machine is does not matter here."""
 
 import json
+import sys
 
+import pytest
 from click.testing import CliRunner
 
-from camel_lab.bench import rig, soak, speed
+from camel_lab.bench import commands, pacer, rig, soak, speed, usage
 from camel_lab.main import main
+from cameld.errors import UserError
 
 
 def test_a_short_soak_passes():
@@ -27,3 +30,28 @@ def test_replies_are_timed_beside_both_yardsticks(common):
     times_us = speed.replies(common, rig.real_pages(), range(3))
     assert times_us.keys() >= {"echo", "first_gesture", "page_cpu", "paper_search"}
     assert all(0 < each["median"] <= each["p99"] for each in times_us.values())
+
+
+def test_commands_are_timed_at_both_sizes():
+    arguments = ["bench", "--commands", "--only", "camelctl e", "--quick", "--json"]
+    export, erase = json.loads(CliRunner().invoke(main, arguments).stdout)["rows"]
+    assert (export["name"], export["failure"], erase["failure"]) == ("camelctl export", None, None)
+    assert export["tenfold"]["peak_mb"] > export["usual"]["peak_mb"]
+    assert export["growth"] == export["tenfold"]["cpu_ms"] / export["usual"]["cpu_ms"]
+
+
+def test_slow_commands_are_timed_only_by_name():
+    assert "camel-lab demo" not in [job.name for job in commands.jobs(None)]
+    assert [job.name for job in commands.jobs("demo")] == ["camel-lab demo"]
+
+
+def test_a_programs_memory_is_its_own_and_its_failure_is_no_figure():
+    small, large = (usage.run([sys.executable, "-c", f"b'x' * {n}"]) for n in (0, 50_000_000))
+    assert large.peak_mb - small.peak_mb == pytest.approx(50, abs=5)
+    with pytest.raises(UserError, match="no good"):
+        usage.run([sys.executable, "-c", "exit('no good')"])
+
+
+@pytest.mark.parametrize("fingers", [1, 10])
+def test_each_of_the_pacers_paths_is_timed(fingers):
+    assert all(seconds > 0 for seconds in pacer.seconds_per_report(fingers, strokes=2).values())

@@ -1,8 +1,6 @@
 """Times the daemon from outside, through its socket."""
 
 import socket
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -127,18 +125,6 @@ def ready_s(daemon: Daemon, repeats: int) -> float:
         return daemon.ready_s
 
     return median(restart() for _ in range(repeats))
-
-
-def command_ms(package: str, arguments: Sequence[str], repeats: int) -> float:
-    """The median time from starting a command's process to its end."""
-    command = [sys.executable, "-c", f"from {package}.main import main; main()", *arguments]
-
-    def once() -> float:
-        start_s = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        return (time.perf_counter() - start_s) * 1000
-
-    return median(once() for _ in range(repeats))
 
 
 def _scheduled(daemon: Daemon) -> tuple[int, int]:

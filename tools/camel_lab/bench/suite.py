@@ -1,21 +1,17 @@
-"""Runs every speed measurement and holds each against its target."""
+"""Runs the daemon's speed measurements, and holds each against its target."""
 
-import os
-from dataclasses import dataclass, replace
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import click
 from rich.console import Console
 from rich.progress import track
 
-from camel_lab.bench import rig, speed
-from camel_lab.main import main as camel_lab
-from cameld.ctl.main import main as camelctl
-from cameld.pacer.bench import seconds_per_report
-from cameld.protocol import limits
-from cameld.protocol.messages import Page
+from camel_lab.bench import inputs, pacer, rig, speed, usage
 
 _FRAMES_AN_UPDATE = 6  # the extension samples a gesture's speed every 100 ms
+_STARTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +24,7 @@ class Check:
 
 
 def measure(board: str, quick: bool) -> dict[str, Any]:
-    rounds, seconds, repeats = (80, 2, 1) if quick else (400, 5, 3)
+    rounds, seconds = (80, 2) if quick else (400, 5)
     console = Console(stderr=True)
     pages = rig.real_pages()
 
@@ -52,26 +48,14 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
             },
             "idle": idle,
         }
-        tenfold = speed.replies(daemon, [_tenfold(pages[0])], counted("Large pages", rounds // 10))
+        large = inputs.enlarged(pages[0], 10)
+        tenfold = speed.replies(daemon, [large], counted("Large pages", rounds // 10))
         results["tenfold_page_us"] = {name: tenfold[name] for name in ("page_cpu", "first_gesture")}
-        results["ready_s"] = speed.ready_s(daemon, max(3, repeats))
-        commands = {
-            "status": ("--socket", str(daemon.socket), "status"),
-            "doctor": ("doctor", "--root", str(daemon.root)),
-            "config check": ("config", "check", os.devnull),
-        }
-        results["commands_ms"] = {
-            f"camelctl {name}": speed.command_ms("cameld.ctl", arguments, repeats + 2)
-            for name, arguments in commands.items()
-        }
-    results["pacer_us"] = {name: value * 1e6 for name, value in seconds_per_report().items()}
-    # `--help` imports all that a command imports before it starts to work.
-    groups = {"camelctl": ("cameld.ctl", camelctl), "camel-lab": ("camel_lab", camel_lab)}
-    results["start_up_ms"] = {
-        f"{program} {name}": speed.command_ms(package, (name, "--help"), repeats)
-        for program, (package, group) in groups.items()
-        for name in group.list_commands(click.Context(group))
-    }
+        results["ready_s"] = speed.ready_s(daemon, _STARTS)
+        camelctl = Path(sysconfig.get_path("scripts"), "camelctl")
+        status = usage.typical(lambda: usage.run([camelctl, "--socket", daemon.socket, "status"]))
+        results["commands_ms"] = {"camelctl status": status.wall_ms}
+    results["pacer_us"] = {name: s * 1e6 for name, s in pacer.seconds_per_report().items()}
     return results
 
 
@@ -100,9 +84,3 @@ def checks(results: dict[str, Any]) -> list[Check]:
         at_most("camelctl status", results["commands_ms"]["camelctl status"], "ms", 150),
         at_most("Pacer, for each event", max(results["pacer_us"].values()), "µs", 200),
     ]
-
-
-def _tenfold(page: Page) -> Page:
-    copies = {f"{name}.{n}": value for n in range(9) for name, value in page.features.items()}
-    viewports = (page.viewports * 10)[: limits.VIEWPORTS]
-    return replace(page, features=page.features | copies, viewports=viewports)

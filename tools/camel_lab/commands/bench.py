@@ -1,10 +1,14 @@
 """`camel-lab bench`."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from cameld.cli import json_option, print_json
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 _REPLIES = {
     "echo": "Bare socket echo (the floor)",
@@ -19,18 +23,39 @@ _REPLIES = {
 
 
 @click.command()
-@click.option("--quick", is_flag=True, help="Fewer repeats: under 45 s, and noisier.")
+@click.option(
+    "--commands",
+    is_flag=True,
+    help="Time the commands, the native host, the extractor and the pacer instead, on inputs of "
+    "the usual size and of ten times that.",
+)
+@click.option(
+    "--only",
+    metavar="TEXT",
+    help="With --commands: those with TEXT in their name. Only this runs the slow ones, such as "
+    "`demo`, `train` and most of `evaluate`.",
+)
+@click.option(
+    "--quick", is_flag=True, help="Fewer repeats, and noisier. The daemon takes under 45 s."
+)
 @click.option("--board", default="odroid-xu3", show_default=True, help="The board to simulate.")
 @json_option
-def command(quick: bool, board: str, as_json: bool) -> None:
+def command(commands: bool, only: str | None, quick: bool, board: str, as_json: bool) -> None:
     """Time a real daemon beside the paper's search and a bare echo.
 
     Messages are a frame apart, as a browser's are, so each finds the caches cold. Run it on an
     otherwise idle machine, and trust the ratios more than the times.
     """
-    from rich import box
+    if commands:
+        _commands(only, quick, board, as_json)
+    elif only is None:
+        _daemon(quick, board, as_json)
+    else:
+        raise click.UsageError("--only goes with --commands")
+
+
+def _daemon(quick: bool, board: str, as_json: bool) -> None:
     from rich.console import Console
-    from rich.table import Column, Table
 
     from camel_lab.bench import suite
 
@@ -39,11 +64,7 @@ def command(quick: bool, board: str, as_json: bool) -> None:
     if as_json:
         print_json({**results, "checks": [asdict(check) for check in checks]})
         return
-
-    def table(first: str, *numeric: str) -> Table:
-        return Table(first, *(Column(name, justify="right") for name in numeric), box=box.SIMPLE)
-
-    replies = table(f"Over {results['rounds']} rounds", "median µs", "p99 µs")
+    replies = _table(f"Over {results['rounds']} rounds", "median µs", "p99 µs")
     rows = [(label, results["replies_us"][name]) for name, label in _REPLIES.items()]
     tenfold = results["tenfold_page_us"]
     rows += [
@@ -52,13 +73,49 @@ def command(quick: bool, board: str, as_json: bool) -> None:
     ]
     for label, times_us in rows:
         replies.add_row(label, f"{times_us['median']:.0f}", f"{times_us['p99']:.0f}")
-    commands = table("Command", "ms")
-    for name, ms in results["commands_ms"].items():
-        commands.add_row(name, f"{ms:.0f}")
-    for name, ms in results["start_up_ms"].items():
-        commands.add_row(f"{name} --help", f"{ms:.0f}")
-    targets = table("Check", "value", "target", "")
+    targets = _table("Check", "value", "target", "")
     for check in checks:
         value = f"{check.value:.3g} {check.unit}".strip()
         targets.add_row(check.what, value, check.target, "met" if check.met else "[red]missed")
-    Console().print(replies, commands, targets, f"All {results['basis']}.")
+    Console().print(replies, targets, f"All {results['basis']}.")
+
+
+def _commands(only: str | None, quick: bool, board: str, as_json: bool) -> None:
+    from rich.console import Console
+    from rich.progress import track
+
+    from camel_lab.bench import commands
+
+    jobs = commands.jobs(only)
+    timing = commands.measure(jobs, board, patience_s=0 if quick else 1.5)
+    # Redrawn between jobs only: a progress thread would disturb the timings.
+    console = Console(stderr=True)
+    rows = list(
+        track(timing, "Timing", len(jobs), console=console, transient=True, auto_refresh=False)
+    )
+    if as_json:
+        print_json({"basis": "measured", "rows": [row.as_map() for row in rows]})
+    else:
+        table = _table(
+            "Measured: usual → tenfold", "usual size", "ms", "CPU ms", "peak MB", "growth"
+        )
+        for row in rows:
+            figures = (
+                " → ".join(map(_figure, filter(None, each))) for each in zip(*row.used, strict=True)
+            )
+            growth = f"{row.growth:.1f}×" if row.growth else ""
+            table.add_row(row.name, row.usual_size, *figures, growth)
+        Console(width=200).print(table)  # or a narrow terminal would have rich cut digits off
+    if failures := [f"{row.name}: {row.failure}" for row in rows if row.failure]:
+        raise click.ClickException("\n".join(failures))
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def _table(first: str, *numeric: str) -> "Table":
+    from rich import box
+    from rich.table import Column, Table
+
+    return Table(first, *(Column(name, justify="right") for name in numeric), box=box.SIMPLE)

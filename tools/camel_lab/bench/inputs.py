@@ -1,0 +1,113 @@
+"""Inputs for timing commands. A `scale` of 1 is the usual size."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from camel_lab import measurements
+from camel_lab.bench.pacer import swipes
+from camel_lab.layout.timings import FILE_NAME
+from camel_lab.sittings import sit
+from camel_lab.users import Answerer, population
+from cameld import paths
+from cameld.board import Board
+from cameld.learn.store import Store
+from cameld.learn.store_fps import BoardFps, Report, Sample, UserFps, fingerprint, today
+from cameld.policy.frontier import frontier
+from cameld.predict.fps import knobs
+from cameld.profiling.pages import make_page, shipped_specs
+from cameld.protocol import limits
+from cameld.protocol.messages import KINDS, VERSION, Gesture, Hello, Page, Phase, to_map
+
+# The usual sizes.
+CLIENTS = 3
+REPORTS = 200
+SWIPES = 120
+REPLAYED_SWIPES = 2
+MEASURED_PAGES = 15
+MESSAGES = 300
+PAGE_MESSAGES = 10
+
+_UNSCALED = ("depth", "text_share", "image_share", "overdraw")
+
+
+def write(folder: Path, scale: int, page: Page) -> None:
+    """The files that `cases` names."""
+    _write_trace(folder / "long.evemu", SWIPES * scale)
+    _write_trace(folder / "short.evemu", REPLAYED_SWIPES * scale)
+    spec = {name: n * (1 if name in _UNSCALED else scale) for name, n in shipped_specs()[0].items()}
+    (folder / "page.html").write_text(make_page(spec, seed=0))
+    _write_measured(folder / "data", MEASURED_PAGES * scale)
+
+    phases = cycle(get_args(Phase))
+    gestures = [
+        Gesture(page.page, seq, "scroll", next(phases), 500.0) for seq in range(MESSAGES * scale)
+    ]
+    _write_messages(folder / "hello", [])
+    _write_messages(folder / "gestures", [page, *gestures])
+    _write_messages(folder / "pages", [enlarged(page, scale)] * PAGE_MESSAGES)
+
+
+def enlarged(page: Page, scale: int) -> Page:
+    features = page.features.items()
+    copies = {f"{name}.{n}": value for n in range(scale - 1) for name, value in features}
+    viewports = (page.viewports * scale)[: limits.VIEWPORTS]
+    return replace(page, features=page.features | copies, viewports=viewports)
+
+
+def add_ratings(store: Store, uid: int, sittings: int) -> None:
+    store.user(uid).ratings.append(sit(Answerer(population(seed=0)[0])) * sittings)
+
+
+def add_reports(store: Store, uid: int, board: Board, count: int) -> UserFps:
+    """What a board would report that is a third as fast as the models think."""
+    random = np.random.default_rng(0)
+    base, rungs = BoardFps(store, fingerprint(board)).load()[0], frontier(board)
+    reports = []
+    for number in range(count):
+        kind, page = KINDS[number % len(KINDS)], number // 40
+        features = dict.fromkeys(base.models[kind].names, float(page))
+        row = knobs(board, rungs[random.integers(len(rungs))].setting, random.uniform(100, 3000))
+        most_fps = base.models[kind].capacity(features, np.array([row], dtype=np.float32))[0]
+        fps = min(float(most_fps) * random.lognormal(0, 0.1) / 3, 60)
+        sample = Sample(kind, page, features, row, 60, fps, fps < 60)
+        reports.append(Report(sample, base.basis(kind), today(), sample.limited, capped=True))
+    user = UserFps(store, uid)
+    user.reports.append(reports)
+    return user
+
+
+def _write_trace(path: Path, count: int) -> None:
+    with path.open("w") as trace:
+        for t_s, events in swipes(count):
+            for kind, code, value in events:
+                trace.write(f"E: {t_s:.6f} {kind:04x} {code:04x} {value:04}\n")
+
+
+def _write_measured(folder: Path, count: int) -> None:
+    """As `camel-lab profile` would leave it: some of the shipped pages, and their style timings."""
+    folder.mkdir()
+    names = set()
+    for name in islice(measurements.names(measurements.SHIPPED), count):
+        shutil.copy(measurements.page_file(measurements.SHIPPED, name), folder)
+        names.add(name)
+    setup, *visits = (paths.MODELS / "layout" / FILE_NAME).read_bytes().splitlines(keepends=True)
+    kept = (visit for visit in visits if json.loads(visit)["page"] in names)
+    (folder / FILE_NAME).write_bytes(setup + b"".join(kept))
+
+
+def _write_messages(path: Path, messages: Sequence[Page | Gesture]) -> None:
+    """What a browser writes to the native host."""
+    maps: Iterable[dict[str, Any]] = (
+        {"type": "connect"},
+        *map(to_map, (Hello(VERSION, "camel-lab"), *messages)),
+    )
+    texts = (json.dumps(each).encode() for each in maps)
+    path.write_bytes(b"".join(len(text).to_bytes(4, sys.byteorder) + text for text in texts))
