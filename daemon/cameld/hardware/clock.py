@@ -47,6 +47,17 @@ class Clock:
         else:
             self._faults.current.pop(self._name, None)
 
+    def stays_at(self, low: int, high: int) -> bool:
+        """Whether the limits in force are the range that `set` was asked for."""
+        try:
+            floor, cap = self._read()
+        except OSError:
+            return False
+        steps = self._steps
+        step = steps[min(bisect_left(steps, high), len(steps) - 1)]
+        held_up = not low or (floor or 0) >= min(low, step) - self._slack
+        return held_up and abs(min(cap, steps[-1]) - step) <= self._slack
+
     def close(self) -> None:
         self._floor.close()
         self._cap.close()

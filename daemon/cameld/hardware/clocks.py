@@ -32,10 +32,19 @@ def asked_of(device: Device, setting: Setting | None) -> tuple[int, int | None]:
     return setting.min_khz[device.cluster], setting.max_khz[device.cluster]
 
 
+def _range_of(device: Device, setting: Setting | None) -> tuple[int, int]:
+    """As `Clock` takes it."""
+    low_khz, high_khz = asked_of(device, setting)
+    return low_khz * device.per_khz, high_khz * device.per_khz if high_khz else device.steps[-1]
+
+
 class Clocks:
     def __init__(self, devices: list[Device], journal: Journal, faults: Faults) -> None:
         self._clocks = [(device, Clock(device, journal, faults)) for device in devices]
         self._journal, self._faults = journal, faults
+        journal.nodes = {
+            key: node for _, clock in self._clocks for key, node in clock.nodes.items()
+        }
         self._setting: Setting | None = None
         self._openings: dict[Setting, _Opening] = {}
 
@@ -46,16 +55,19 @@ class Clocks:
             return
         touched = []
         for device, clock in self._clocks:
-            low_khz, high_khz = asked = asked_of(device, setting)
-            if asked == asked_of(device, before) and device.name not in self._faults.current:
+            low, high = asked = _range_of(device, setting)
+            if asked == _range_of(device, before) and device.name not in self._faults.current:
                 continue
-            top = device.steps[-1]
-            high = high_khz * device.per_khz if high_khz else top
-            if before or low_khz or high < top:
-                clock.set(low_khz * device.per_khz, high)
+            if before or low or high < device.steps[-1]:
+                clock.set(low, high)
                 touched.append(clock)
         if at_rest and not self._faults.current and all(clock.found_open for clock in touched):
             self._remember(setting, touched)
+
+    def are_at(self, setting: Setting | None) -> bool:
+        return bool(self._clocks) and all(
+            clock.stays_at(*_range_of(device, setting)) for device, clock in self._clocks
+        )
 
     def forget(self) -> None:
         """The journal has given every limit back."""
@@ -66,11 +78,12 @@ class Clocks:
             clock.reopen()
 
     def close(self) -> None:
+        self._journal.nodes = {}
         for _, clock in self._clocks:
             clock.close()
 
     def _remember(self, setting: Setting, touched: list[Clock]) -> None:
-        nodes = {key: node for clock in touched for key, node in clock.nodes.items()}
+        nodes = self._journal.nodes
         limits = cast(dict[str, Limit], self._journal.records)
         self._openings[setting] = _Opening(
             tuple((node, b"%d\n" % value) for clock in touched for node, value in clock.found_open),

@@ -18,7 +18,7 @@ from cameld.errors import UserError
 from cameld.hardware.affinity import Affinity
 from cameld.hardware.cpuset import Cpuset
 from cameld.hardware.limit import Limit
-from cameld.hardware.sysfs import read_line
+from cameld.hardware.sysfs import Node, read_line
 
 FILE_NAME = "undo.journal"
 
@@ -44,6 +44,7 @@ class Journal:
     def __init__(self, root: Path, directory: Path) -> None:
         self.root = root
         self.records: dict[str, Record] = {}
+        self.nodes: dict[str, Node] = {}  # by key: limits that a clock keeps open anyway
         self._lines: dict[str, str] = {}
         self._path = directory / FILE_NAME
         try:
@@ -89,7 +90,10 @@ class Journal:
     def undo(self, key: str) -> None:
         """Give one thing back. If that raises OSError, its record stays for another try."""
         if record := self.records.get(key):
-            record.undo(self.root)
+            if isinstance(record, Limit) and (node := self.nodes.get(key)):
+                record.undo_through(node, self.root)
+            else:
+                record.undo(self.root)
             self.put(key, None)
 
     def undo_all(self) -> dict[str, OSError]:

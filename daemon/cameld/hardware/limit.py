@@ -49,21 +49,26 @@ class Limit(NamedTuple):
         return self.path.endswith("min_freq")
 
     def shows_ours(self, value: int) -> bool:
-        return any(abs(value - ours) <= self.slack for ours in self.ours)
+        return value in self.ours or any(abs(value - ours) <= self.slack for ours in self.ours)
 
     def undo(self, root: Path) -> None:
         with closing(Node(root / self.path)) as node:
-            now = node.read()
-            if node.plain:
-                if self.shows_ours(now) or self._hidden_by_heat(root, now):
-                    node.write(self.found)
+            self.undo_through(node, root)
+
+    def undo_through(self, node: Node, root: Path) -> None:
+        now = node.read()
+        if node.plain:
+            if self.shows_ours(now) or self._hidden_by_heat(root, now):
+                node.write(self.found)
+            return
+        if not self._is_expected(root, now):
+            now = _settle(node, lambda value: self._is_expected(root, value))
+            if not (self._is_expected(root, now) or self._survives(node, now)):
                 return
-            if not self._is_expected(root, now):
-                now = _settle(node, lambda value: self._is_expected(root, value))
-            if self._is_expected(root, now) or self._survives(node, now):
-                node.write(_NO_LIMIT[node.path.name])
-                if node.path.name == cpufreq.CAP and self._hides_floor(node.path.parent):
-                    _settle(node, lambda value: value != now)
+        directory, _, name = str(node.path).rpartition("/")
+        node.write(_NO_LIMIT[name])
+        if name == cpufreq.CAP and self._hides_floor(directory):
+            _settle(node, lambda value: value != now)
 
     def _is_expected(self, root: Path, now: int) -> bool:
         """Whether `now` is what we would see if nobody had written since we did."""
@@ -91,10 +96,10 @@ class Limit(NamedTuple):
         node.write(now)
         return False
 
-    def _hides_floor(self, policy: Path) -> bool:
+    def _hides_floor(self, policy: str) -> bool:
         """A floor that is pressed against this cap shows its own value only once the cap lifts."""
-        floor = read_int(policy / cpufreq.FLOOR) or 0
-        return self.shows_ours(floor) and floor != read_int(policy / "cpuinfo_min_freq")
+        floor = read_int(f"{policy}/{cpufreq.FLOOR}") or 0
+        return self.shows_ours(floor) and floor != read_int(f"{policy}/cpuinfo_min_freq")
 
 
 def _settle(node: Node, done: Callable[[int], bool]) -> int:

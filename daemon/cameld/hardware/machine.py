@@ -149,16 +149,8 @@ class Machine:
 
     def throttled(self) -> bool:
         """Whether the clocks are not as last asked, so that frames say nothing of that setting."""
-        for device in self._devices:
-            low_khz, high_khz = asked_of(device, self._asked[0])
-            floor, cap = read_int(device.floor), read_int(device.cap)
-            wanted = (high_khz or math.inf) * device.per_khz
-            step = next((step for step in device.steps if step >= wanted), device.steps[-1])
-            if cap is None or abs(min(cap, device.steps[-1]) - step) > device.slack:
-                return True
-            if low_khz and (floor or 0) < min(low_khz * device.per_khz, step) - device.slack:
-                return True
-        return not self._devices and bool(self.board.clusters)
+        as_asked = self._clocks and self._clocks.are_at(self._asked[0])
+        return bool(self.board.clusters) and not as_asked
 
     def limits(self) -> list[dict[str, str | int | None]]:
         rows: dict[str, dict[str, str | int | None]] = {}

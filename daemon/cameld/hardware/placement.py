@@ -1,6 +1,7 @@
 """Keeps the gesturing clients' renderers on one cluster."""
 
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from cameld.hardware.affinity import Affinity
 from cameld.hardware.cpuset import Cpuset, Leaf, adopt
@@ -14,33 +15,49 @@ _SUBJECT = "renderer placement"
 Target = Process | Leaf
 
 
+class _Look(NamedTuple):
+    uid: int
+    census: int | None  # of a search for all of a browser's renderers
+    targets: dict[Process, Target]
+
+
 class Placement:
     def __init__(self, journal: Journal, faults: Faults) -> None:
         self._journal, self._faults = journal, faults
         self._finder = RendererFinder()
-        self._targets: dict[int, dict[int | None, set[Target]]] = {}  # by client, then by pid named
+        self._looks: dict[int, dict[int | None, _Look]] = {}  # by client, then by pid named
         self._placed: dict[Target, Affinity | Cpuset | None] = {}
         self._cpus: frozenset[int] = frozenset()
 
     def track(self, client: int, uid: int, pid: int, renderer_pid: int | None) -> None:
-        known = self._targets.setdefault(client, {})
-        known.pop(renderer_pid, None)
-        known[renderer_pid] = {
-            adopt(self._journal.root, process, uid) or process
-            for process in self._finder.find(uid, pid, renderer_pid)
-        }
-        if len(known) > MAX_RENDERERS:
-            del known[next(iter(known))]
+        """Looks again only if the answer may have changed."""
+        looks = self._looks.setdefault(client, {})
+        last = looks.pop(renderer_pid, None)
+        known = last.targets if last and last.uid == uid else {}
+        census = None if renderer_pid else self._finder.census()
+        if renderer_pid:
+            stands = bool(known) and all(process.is_alive() for process in known)
+        else:
+            stands = last == (uid, census, known)
+        if not stands:
+            known = {
+                process: known.get(process) or adopt(self._journal.root, process, uid) or process
+                for process in self._finder.find(uid, pid, renderer_pid)
+            }
+        looks[renderer_pid] = _Look(uid, census, known)
+        if len(looks) > MAX_RENDERERS:
+            del looks[next(iter(looks))]
 
     def untrack(self, client: int) -> None:
-        self._targets.pop(client, None)
+        self._looks.pop(client, None)
 
     def set(self, cpus: frozenset[int], renderers: Iterable[tuple[int, int | None]]) -> None:
         """Confine these renderers and no others; with no CPUs, none."""
         wanted: set[Target] = set()
         if cpus:
             for client, renderer_pid in renderers:
-                wanted.update(self._targets.get(client, {}).get(renderer_pid, ()))
+                if look := self._looks.get(client, {}).get(renderer_pid):
+                    wanted.update(look.targets.values())
         if not (wanted or self._placed):
             return
         self._faults.current.pop(_SUBJECT, None)
@@ -59,8 +76,8 @@ class Placement:
         theirs = {
             target
             for client in clients or ()
-            for targets in self._targets.get(client, {}).values()
-            for target in targets
+            for look in self._looks.get(client, {}).values()
+            for target in look.targets.values()
         }
         return [
             {

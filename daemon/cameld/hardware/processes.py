@@ -9,6 +9,7 @@ from cameld.hardware.sysfs import read_text
 
 MAX_RENDERERS = 64  # of one client
 _MAX_HOPS = 3  # from a native host up to its browser, through wrapper scripts
+_LAST_PID = "/proc/sys/kernel/ns_last_pid"  # of any new process or thread; some kernels lack it
 _WEBKIT_RENDERERS = ("WebKitWebProcess", "WPEWebProcess")
 _SANDBOXES = ("bwrap", "chrome-sandbox", "chrome_sandbox")
 
@@ -30,11 +31,27 @@ class Process(NamedTuple):
 
 
 class RendererFinder:
-    """Remembers the process tree, so that a look costs one listing unless there are new pids."""
+    """Remembers the process tree, so that only what is new in it has to be read."""
 
     def __init__(self) -> None:
+        self._last_pid = ""
+        self._census = 0
         self._parents: dict[int, int] = {}
         self._children: dict[int, list[int]] = {}
+
+    def census(self) -> int:
+        """Bring the tree up to date. The number returned changes whenever the tree has."""
+        last_pid = read_text(_LAST_PID)
+        if last_pid and last_pid == self._last_pid:
+            return self._census
+        self._last_pid, pids, known = last_pid, all_pids(), self._parents
+        if pids != known.keys():
+            self._census += 1
+            self._parents = {pid: known[pid] if pid in known else _stat(pid)[0] for pid in pids}
+            self._children = defaultdict(list)
+            for pid, parent in self._parents.items():
+                self._children[parent].append(pid)
+        return self._census
 
     def find(self, uid: int, peer_pid: int, renderer_pid: int | None) -> list[Process]:
         """The renderer that a peer names, or else all of its browser's. Only ever `uid`'s own."""
@@ -57,7 +74,7 @@ class RendererFinder:
         return [process for process in found if _belongs(process.pid, uid)]
 
     def _renderers(self, uid: int, pid: int) -> list[int]:
-        self._refresh()
+        self.census()
         for _ in range(_MAX_HOPS + 1):
             if not _belongs(pid, uid):
                 break
@@ -79,18 +96,9 @@ class RendererFinder:
             elif _is_helper(words):
                 pending += self._children.get(pid, ())
 
-    def _refresh(self) -> None:
-        pids = all_pids()
-        if pids != self._parents.keys():
-            known = self._parents
-            self._parents = {pid: known[pid] if pid in known else _stat(pid)[0] for pid in pids}
-            self._children = defaultdict(list)
-            for pid, parent in self._parents.items():
-                self._children[parent].append(pid)
-
 
 def all_pids() -> set[int]:
-    return {int(name) for name in os.listdir("/proc") if name.isdecimal()}
+    return set(map(int, filter(str.isdecimal, os.listdir("/proc"))))
 
 
 def cgroup_of(pid: int) -> str:
