@@ -119,12 +119,13 @@ class Controller:
             return [*self._arbitrate(), Decide(client, decision, "the gesture ended"), *epilogue]
         epilogue = []
         if course and continues and course.kind == gesture.kind and gesture.phase == "update":
-            course.meter(now_s)
+            if not course.follow(gesture, now_s):
+                return [Decide(client, course.decision(), course.reason)]
         else:
             epilogue = self._finish(client, now_s)
             course = Course(self._clients[client], visit, self._ladder, gesture, now_s)
             self._courses[client] = course
-        course.follow(gesture, now_s)
+            course.follow(gesture, now_s)
         course.steer(self._conditions, self._tuning, now_s)
         return [*self._arbitrate(), Decide(client, course.decision(), course.reason), *epilogue]
 
@@ -173,7 +174,6 @@ class Controller:
         decisions: list[Action] = []
         for client, course in self._courses.items():
             before = course.decision(), course.rung
-            course.meter(now_s)
             course.steer(self._conditions, self._tuning, now_s)
             if (course.decision(), course.rung) != before:
                 decisions.append(Decide(client, course.decision(), course.reason))

@@ -1,5 +1,6 @@
 """One gesture in progress: its speed, and the event rate and rung that it needs."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -9,10 +10,11 @@ from cameld.policy.events import Conditions, Moment, Observed
 from cameld.policy.frontier import SCHEDULER_MARGIN
 from cameld.policy.plan import Ladder, cheapest, view_at
 from cameld.policy.tuning import Tuning
-from cameld.predict.fps import knobs
 from cameld.protocol.messages import Decision, Frames, Gesture
 
 _SPEED_WINDOW_S = 0.05
+_SAME_SPEED = 0.08  # a change below this share moves the target by under a frame a second
+_STALE_S = 0.25  # but the page moves on, so the view is looked at again after this long
 _DWELL_S = 0.25  # nothing comes down sooner than this after its last change
 _RATE_STEP = 0.95  # nor does the event rate by less than this
 _SATURATED = 0.6  # of the frames asked for
@@ -46,16 +48,21 @@ class Course:
         self._view = (0, 0)
         self._peak = (0.0, self._view, client.hello.refresh_hz)
         self._cluster = 0  # idle threads wake on the slowest
-        self._rate_since_s = self._rung_since_s = self._metered_s = now_s
+        self._rate_since_s = self._rung_since_s = self._metered_s = self._followed_s = now_s
         self._least_rung = 0
         self._target_hz = 0.0  # the event rate, less any catching up
         self._debt = feedback.Debt()
         self._due = feedback.Due(now_s)
 
-    def follow(self, gesture: Gesture, now_s: float) -> None:
+    def follow(self, gesture: Gesture, now_s: float) -> bool:
+        """False if the gesture goes on as it was, so that the last decision stands."""
         self.seq, self.heard_s = gesture.seq, now_s
         samples = self._samples
         samples.append((now_s, gesture.speed))
+        same = abs(gesture.speed - self._speed_px_s) < self._speed_px_s * _SAME_SPEED
+        if same and now_s - self._followed_s < _STALE_S:
+            return False
+        self._followed_s = now_s
         while now_s - samples[0][0] > _SPEED_WINDOW_S:
             samples.popleft()
         speed_px_s = sum([speed for _, speed in samples]) / len(samples)
@@ -66,12 +73,14 @@ class Course:
             self._direction = 1 if gesture.scroll_y > visit.scroll_y else -1
             visit.scroll_y = gesture.scroll_y
         self._view = view_at(visit.plan.page, visit.scroll_y, self._speed_px_s, self._direction)
+        return True
 
     def steer(self, conditions: Conditions, tuning: Tuning, now_s: float) -> None:
         hello = self._client.hello
         self.paced = False
         if not conditions.enabled:
-            self.rate_hz, self.rung, self.reason = hello.refresh_hz, None, "cameld is standing by"
+            self._set_rate(hello.refresh_hz, now_s)
+            self.rung, self.reason = None, "cameld is standing by"
             return
         if hello.can_drop_events:
             self._steer_rate(tuning.margin, now_s)
@@ -79,7 +88,8 @@ class Course:
             self._steer_rate(tuning.margin, now_s)
             self.paced = self.rate_hz < hello.refresh_hz
         else:
-            self.rate_hz, self.reason = hello.refresh_hz, "nothing can drop events"
+            self._set_rate(hello.refresh_hz, now_s)
+            self.reason = "nothing can drop events"
         asked_fps = self._asked_fps()
         if self._speed_px_s >= self._peak[0]:
             self._peak = self._speed_px_s, self._view, self.rate_hz
@@ -115,12 +125,11 @@ class Course:
         steady_s = now_s - max(self._rate_since_s, self._rung_since_s)
         if steady_s < 0.9 * window_s or asked_fps < 0.99 * self._asked_fps():
             return None
-        setting = self._ladder.rungs[self.rung].setting
         return Observed(
             client,
             self.kind,
             self.visit.plan.page.features,
-            knobs(self._ladder.board, setting, self._speed_px_s, self._cluster),
+            (math.log1p(self._speed_px_s), *self._ladder.knobs(self.rung, self._cluster)[1:]),
             asked_fps,
             min(predicted_fps, asked_fps),
             frames.fps,
@@ -132,8 +141,9 @@ class Course:
         """Add the estimated energy since the last call, with cameld and without."""
         seconds, self._metered_s = now_s - self._metered_s, now_s
         if self._ladder.rungs and seconds > 0:
-            self.mj += seconds * self._power_mw(self._asked_fps())
-            self.reference_mj += seconds * self._power_mw(self._full_fps())
+            capacities = self._capacities()
+            self.mj += seconds * self._power_mw(capacities, self._asked_fps())
+            self.reference_mj += seconds * self._power_mw(capacities, self._full_fps())
 
     @property
     def needs_every_frame(self) -> bool:
@@ -164,10 +174,13 @@ class Course:
         settled = now_s - self._rate_since_s >= _DWELL_S
         if wanted_hz > self._target_hz or (settled and wanted_hz < self._target_hz * _RATE_STEP):
             self._target_hz = wanted_hz
-        rate_hz = min(self._target_hz + self._debt.extra_hz, client.hello.refresh_hz)
-        if rate_hz != self.rate_hz:
-            self.rate_hz, self._rate_since_s = rate_hz, now_s
+        self._set_rate(min(self._target_hz + self._debt.extra_hz, client.hello.refresh_hz), now_s)
         self.reason = "the high end of a doubtful target" if doubtful else "the predicted target"
+
+    def _set_rate(self, rate_hz: float, now_s: float) -> None:
+        if rate_hz != self.rate_hz:
+            self.meter(now_s)
+            self.rate_hz, self._rate_since_s = rate_hz, now_s
 
     def _steer_rung(self, needed_fps: float, now_s: float) -> None:
         share = self.visit.trust[self.kind].share
@@ -186,8 +199,7 @@ class Course:
         moves = low.setting.renderer_cluster != high.setting.renderer_cluster
         return (high.power_mw() - low.power_mw()) * _DWELL_S > _WRITE_MJ + moves * _MOVE_MJ
 
-    def _power_mw(self, fps: float) -> float:
-        capacities = self._capacities()
+    def _power_mw(self, capacities: Sequence[float], fps: float) -> float:
         share = self.visit.trust[self.kind].share
         index = cheapest(capacities, fps * SCHEDULER_MARGIN / share)
         rung = self._ladder.rungs[index]

@@ -6,7 +6,7 @@ A gesture then costs two table look-ups, and no model runs while the finger is w
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
@@ -33,10 +33,15 @@ class Ladder:
         self.board = board
         self.rungs = rungs
         self.top = len(rungs) - 1
-        self.rows = lru_cache(maxsize=None)(self._rows)
+        self.rows = cache(self._rows)
+        self.knobs = cache(self._knobs)
+
+    def _knobs(self, rung: int, cluster_now: int) -> tuple[float, ...]:
+        """At rest: the first of them, the speed, is the caller's to fill in."""
+        return knobs(self.board, self.rungs[rung].setting, 0, cluster_now)
 
     def _rows(self, cluster_now: int) -> Floats:
-        rows = [knobs(self.board, rung.setting, 0, cluster_now) for rung in self.rungs]
+        rows = [self.knobs(rung, cluster_now) for rung in range(len(self.rungs))]
         table = np.tile(np.array(rows, dtype=np.float32), (len(_SPEEDS_PX_S), 1))
         table[:, 0] = np.log1p(_SPEEDS_PX_S).repeat(len(rows))
         return table

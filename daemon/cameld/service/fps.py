@@ -27,6 +27,7 @@ from cameld.learn.store_models import Loaded
 from cameld.policy.events import Observed
 from cameld.policy.frontier import frontier
 from cameld.predict.fps import knobs
+from cameld.protocol.messages import Features
 from cameld.service.worker import Worker
 
 log = structlog.get_logger()
@@ -46,6 +47,9 @@ class _Inbox:
     reports: deque[Report] = field(default_factory=lambda: deque(maxlen=_BATCH))
     flags: int = 0  # since retraining was last made due
     next_write_s: float = 0.0
+    # Reports come in runs from one page: the last model and features, and their `page_inputs`.
+    source: tuple[object, object] = (None, None)
+    inputs: tuple[int, Features] = (0, {})
 
 
 class Fps:
@@ -92,11 +96,13 @@ class Fps:
     def observe(self, uid: int, seen: Observed) -> bool:
         """Keep a report in memory. True if this user's retraining is due."""
         kind, model = seen.kind, self.models(uid)[seen.kind]
-        page, features = page_inputs(model, seen.features)
+        inbox = self._inboxes.get(uid) or self._inboxes.setdefault(uid, _Inbox())
+        if inbox.source[0] is not model or inbox.source[1] is not seen.features:
+            inbox.source, inbox.inputs = (model, seen.features), page_inputs(model, seen.features)
+        page, features = inbox.inputs
         sample = Sample(kind, page, features, seen.knobs, seen.asked_fps, seen.fps, seen.limited)
         capped = seen.knobs[1:] not in self._top
         flagged = seen.limited and capped and model.surprised_by(features, seen.knobs, seen.fps)
-        inbox = self._inboxes.setdefault(uid, _Inbox())
         inbox.reports.append(Report(sample, self.base.basis(kind), today(), flagged, capped))
         inbox.flags += flagged
         return inbox.flags >= _FLAGS
