@@ -1,7 +1,9 @@
 """The installer's parts, on folders of our own. tests/vboard runs it whole."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -34,6 +36,13 @@ def test_the_installer_needs_only_the_standard_library():
     code = "import cameld.installer.install, cameld.installer.remove"
     done = subprocess.run([sys.executable, "-S", "-c", code], cwd=needs.PROJECT / "daemon")
     assert done.returncode == 0
+
+
+def test_the_installer_writes_nothing_into_the_checkout(tmp_path):
+    shutil.copy(needs.PROJECT / "daemon/cameld/installer/__main__.py", tmp_path)
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run([sys.executable, tmp_path, "--help"], env=env, check=True, capture_output=True)
+    assert os.listdir(tmp_path) == ["__main__.py"]
 
 
 @pytest.mark.parametrize(

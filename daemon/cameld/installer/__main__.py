@@ -4,11 +4,15 @@ import argparse
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Install, upgrade or remove the cameld service.")
+    _leave_no_bytecode()
+    parser = argparse.ArgumentParser(
+        description="Install or upgrade the cameld service. `cameld-uninstall` gives it --remove."
+    )
     parser.add_argument("--remove", action="store_true", help="remove it instead")
     parser.add_argument("--purge", action="store_true", help="remove ratings and config too")
     args = parser.parse_args()
@@ -20,7 +24,6 @@ def main() -> None:
         sys.exit("This needs root. Run it again with sudo.")
 
     os.umask(0o022)
-    sys.dont_write_bytecode = True  # or root's files would be left in a user's checkout
     import_root = Path(__file__).resolve().parents[2]
     sys.path[0] = str(import_root)
     from cameld.errors import UserError
@@ -36,6 +39,15 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except subprocess.CalledProcessError as error:
         sys.exit(f"Error: {error.cmd[0]} failed. Put right what it reported, and run this again.")
+
+
+def _leave_no_bytecode() -> None:
+    """A folder of root's in a user's checkout would keep that user from deleting it."""
+    sys.dont_write_bytecode = True
+    if __spec__ and __spec__.cached:  # Python wrote this one before any of our code ran
+        with suppress(OSError):
+            os.unlink(__spec__.cached)
+            os.rmdir(os.path.dirname(__spec__.cached))
 
 
 if __name__ == "__main__":

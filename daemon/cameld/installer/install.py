@@ -28,8 +28,11 @@ COMPLETIONS = {
 NEXT_STEPS = """
 cameld is installed. For each person who browses on this machine:
     sudo usermod --append --groups cameld NAME
-Then reboot, or have them log out and in again, and check with:
-    camelctl doctor"""
+Then reboot, or have them log out and in again. Each of them then runs:
+    camelctl doctor
+    camelctl browser install
+On a touchscreen, stock browsers save most with the input pacer:
+    sudo systemctl enable --now cameld-pacer"""
 
 
 def install(source: Path) -> None:
