@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from camel_lab import measurements, training
-from camel_lab.energy import report, scores, study
+from camel_lab.energy import margins, report, scores, study
 from camel_lab.energy.policies import play_pair
 from camel_lab.energy.trial import Learned, Trial
 from camel_lab.energy.visits import some, steady_visits
@@ -53,6 +53,18 @@ def test_scores_are_geometric_means_and_count_only_shortfalls():
     assert found["x"]["saving"] == pytest.approx(0.5)
     assert (found["x"]["violation_rate"], found["x"]["added_violation_rate"]) == (0.5, 0)
     assert found["x"]["shortfall"] == pytest.approx(0.25)
+
+
+def test_savings_are_compared_only_at_violation_rates_that_both_reach():
+    def curve(*points):
+        return [{"violation_rate": rate, "saving": saving} for rate, saving in points]
+
+    ours, paper = curve((0.05, 0.3), (0.01, 0.1)), curve((0.09, 0.3), (0.03, 0.0))
+    rows = margins.at_equal_violations({"cameld": ours, "camel-paper": paper}, 0.5)
+    assert rows == [
+        pytest.approx({"violation_rate": 0.03, "cameld": 0.4, "camel-paper": 0.0}),
+        pytest.approx({"violation_rate": 0.05, "cameld": 0.6, "camel-paper": 0.2}),
+    ]
 
 
 @pytest.mark.parametrize("name", ["stock browser", "cpu speed × 0.5", "cpu speed × 2"])

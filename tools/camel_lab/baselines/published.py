@@ -28,7 +28,7 @@ from cameld.predict.fps import knobs
 from cameld.predict.network import Network
 from cameld.protocol.messages import Kind
 
-_MARGIN = 1.10
+MARGIN = 0.10
 _SATURATED = 0.97  # a network never quite predicts the full event rate
 _DECISION_REFRESHES = 15
 _AVERAGE_VIEW = {"image_share": 0.2, "text_share": 0.25}
@@ -58,13 +58,15 @@ def play(trial: Trial, choose: Choose) -> list[Outcome]:
     return [play_turn(turn) for turn in trial.turns]
 
 
-def camel_paper(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[float, Setting]:
+def camel_paper(
+    trial: Trial, visit: Visit, stroke: Stroke, refresh: int, margin: float = MARGIN
+) -> tuple[float, Setting]:
     """Scores every frontier setting at every event rate. Its QoE model is cameld's."""
     speed, page = float(stroke.speed_px_s[refresh]), page_message(visit.page)
     direction = -1 if stroke.scroll_y[refresh] < stroke.scroll_y[max(refresh - 1, 0)] else 1
     view = view_features(page, view_at(page, stroke.scroll_y[refresh], speed, direction))
     least_fps = trial.qoe(visit)[stroke.kind].targets(*view, np.array([speed]))[0][0]
-    return _search(trial, visit, stroke.kind, speed, min(least_fps * _MARGIN, REFRESH_HZ))
+    return _search(trial, visit, stroke.kind, speed, min(least_fps * (1 + margin), REFRESH_HZ))
 
 
 def ml_governor(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[float, Setting]:
@@ -80,7 +82,7 @@ def ebrowser(trial: Trial, visit: Visit, stroke: Stroke, refresh: int) -> tuple[
     """This user's event rate for this speed, whatever the page shows. Clocks are left alone."""
     speeds = stroke.speed_px_s[refresh : refresh + 1]
     fps, _ = trial.qoe(visit)[stroke.kind].targets(_AVERAGE_VIEW, _AVERAGE_VIEW, speeds)
-    return fps[0] * _MARGIN, None
+    return fps[0] * (1 + MARGIN), None
 
 
 def train_paper_fps(

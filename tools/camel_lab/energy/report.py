@@ -54,55 +54,19 @@ def print_tables(result: Result) -> None:
 
 
 def page(result: Result) -> str:
-    parts = [f"<p>{html.escape(result['method'])} {_LEGEND}</p>", _image(frontier_plot(result))]
+    from camel_lab.energy import plots
+
+    parts = [f"<p>{html.escape(result['method'])} {_LEGEND}</p>", _image(plots.trade_off(result))]
     for title, (headings, *rows) in _tables(result):
         lines = [_row("th", headings), *(_row("td", row) for row in rows)]
         parts.append(f"<h2>{title}</h2><table>{''.join(lines)}</table>")
     if "models" in result:
-        parts.append(_image(_models_plot(result["models"])))
+        parts.append(_image(plots.models(result["models"])))
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>cameld: energy</title>'
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
         f"<h1>cameld beside its rivals (simulated)</h1>{''.join(parts)}</html>\n"
     )
-
-
-def frontier_plot(result: Result) -> "Figure":
-    from camel_lab.plotting import OURS, REFERENCE, RIVAL, new_figure
-
-    figure = new_figure(8, 4.6)
-    savings, violations = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
-    policies = sorted(result["policies"].items(), key=lambda item: item[1]["saving"])
-    names = [name for name, _ in policies]
-    special = {"cameld": OURS, "oracle": REFERENCE, "perfect": REFERENCE}
-    colours = [special.get(name, RIVAL) for name in names]
-    for axes, key, label in (
-        (savings, "saving", "SoC energy saved against schedutil, %"),
-        (violations, "violation_rate", "Gestures below the user's minimum, %"),
-    ):
-        bars = axes.barh(names, [100 * scores[key] for _, scores in policies], color=colours)
-        axes.bar_label(bars, fmt="%.1f", padding=2)
-        axes.set_xlabel(label)
-        axes.margins(x=0.15, y=0.01)
-    figure.suptitle("Saving against violations (simulated boards and users; grey has hindsight)")
-    return figure
-
-
-def _models_plot(studies: Result) -> "Figure":
-    from camel_lab.plotting import OURS, RIVAL, new_figure
-
-    figure = new_figure(9, 3.2)
-    for axes, (title, errors) in zip(
-        figure.subplots(1, len(studies)), studies.items(), strict=True
-    ):
-        for key, colour in (("overall", OURS), ("limited", RIVAL)):
-            axes.plot(
-                list(errors), [100 * e[key] for e in errors.values()], "o", c=colour, label=key
-            )
-        axes.set(title=title, ylim=0, ylabel="FPS error, % (simulated)")
-        axes.tick_params(axis="x", labelrotation=45)
-    figure.axes[0].legend()
-    return figure
 
 
 def _tables(result: Result) -> Iterator[tuple[str, Rows]]:
@@ -112,6 +76,26 @@ def _tables(result: Result) -> Iterator[tuple[str, Rows]]:
         + [
             [name, *(f"{scores[key]:.1%}" for key in _POLICY_COLUMNS)]
             for name, scores in result["policies"].items()
+        ],
+    )
+    names = list(result["margins"])
+    yield (
+        "Saving at violations, by margin",
+        [["Margin", *names]]
+        + [
+            [
+                f"{points[0]['margin']:.1%}",
+                *(f"{each['saving']:.1%} at {each['violation_rate']:.1%}" for each in points),
+            ]
+            for points in zip(*result["margins"].values(), strict=True)
+        ],
+    )
+    yield (
+        "Share of perfect's saving",
+        [["At equal violations", *names]]
+        + [
+            [f"{row['violation_rate']:.1%}", *(f"{row[name]:.0%}" for name in names)]
+            for row in result["at_equal_violations"]
         ],
     )
     parts = {**result["boards"], **result["gesture_sets"], **result["scenarios"]}

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from camel_lab.baselines.published import train_paper_fps, train_phase
-from camel_lab.energy import scores
+from camel_lab.energy import margins, scores
 from camel_lab.energy.policies import play_all, play_pair
 from camel_lab.energy.trial import Learned, Scenario, Trial
 from camel_lab.energy.visits import recorded_visits, steady_visits
@@ -22,7 +22,6 @@ from cameld import paths
 from cameld.board import Setting, load_board
 from cameld.errors import UserError
 from cameld.policy.events import Conditions
-from cameld.policy.tuning import Tuning
 from cameld.protocol.messages import KINDS, Kind
 
 BOARDS = ("odroid-xu3", "huawei-p9", "pixel-2", "xiaomi-mi-9")  # the paper's four
@@ -37,7 +36,6 @@ SCENARIOS = {
         f"{field.name.replace('_', ' ')} × {factor}": Scenario(error=Error(**{field.name: factor}))
         for field, factor in product(fields(Error), (0.5, 2))
     },
-    **{f"margin {margin}": Scenario(tuning=Tuning(margin=margin)) for margin in (0, 0.15)},
 }
 
 
@@ -48,6 +46,7 @@ class Design:
     traces: Sequence[Sequence[TraceGesture]]
     scenarios: Mapping[str, Scenario]
     gestures_per_visit: int
+    margins: Sequence[float]  # at which cameld and the paper's method are also played
 
 
 def learn_by_fold(
@@ -90,11 +89,15 @@ def run(design: Design) -> dict[str, Any]:
         chosen = [part for key, part in parts if key in among and set(wanted) <= set(key)]
         return scores.score(scores.joined(chosen))
 
+    everyone = score(among=main)
+    curves = margins.curves([trials[key] for key in main], design.margins)
     return {
         "basis": "simulated",
         "pages": len(design.pages),
         "gestures": sum(len(part["cameld"]) for part in played[: len(main)]),
-        "policies": score(among=main),
+        "policies": everyone,
+        "margins": curves,
+        "at_equal_violations": margins.at_equal_violations(curves, everyone["perfect"]["saving"]),
         "boards": {name: score(name, among=main) for name in BOARDS},
         "gesture_sets": {name: score(name) for name in dict(main)},
         "scenarios": {label: score(label) for label in design.scenarios},

@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Simulate cameld and its rivals on the same gestures, boards and users."""
     from camel_lab import measurements, training
-    from camel_lab.energy import model_studies, study
+    from camel_lab.energy import margins, model_studies, study
     from camel_lab.energy import report as show
     from camel_lab.energy.visits import read_recordings, some
     from camel_lab.folds import split
@@ -50,9 +50,9 @@ def command(
         pages = some(pages if data else split(pages, _QUICK_FOLD)[1], _QUICK_PAGES)
     per_page = _QUICK_GESTURES_PER_PAGE if quick else training.GESTURES_PER_PAGE
     learn = study.learn_as_shipped if data else study.learn_by_fold
-    scenarios = {} if quick else study.SCENARIOS
+    extent = ({}, 4, margins.QUICK) if quick else (study.SCENARIOS, 10, margins.FULL)
     learned = learn(shipped, pages, per_page)
-    result = study.run(study.Design(pages, learned, recordings, scenarios, 4 if quick else 10))
+    result = study.run(study.Design(pages, learned, recordings, *extent))
     result["method"] = (
         f"{result['gestures']:,} gestures on {len(pages)} pages and four boards, "
         + ("with the shipped models." if data else "with models that never saw the page's site.")
@@ -68,6 +68,7 @@ def command(
     if report:
         report.write_text(show.page(result), "utf-8")
     if plot:
+        from camel_lab.energy import plots
         from camel_lab.plotting import save
 
-        save(show.frontier_plot(result), plot)
+        save(plots.trade_off(result), plot)
