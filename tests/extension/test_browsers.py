@@ -179,6 +179,26 @@ def test_comes_back_after_the_daemon_is_killed(browser, heard, daemon):
         assert after.gesture("scroll", lambda: browser.wheel(10))[0]["page"] == page["page"]
 
 
+def test_rests_while_nothing_comes_of_gestures_and_wakes_when_asked(browser, daemon):
+    def status():
+        with daemon.connect() as client:
+            return client.status()
+
+    before = webext.Heard(daemon)
+    with before.client:
+        visit(browser, before, "<div style='height: 99999px'></div>")
+    eventually(lambda: browser.touch(FLICK) or status()["clients"][-1]["resting"], "the rest")
+    with browser.popup() as popup:
+        eventually(lambda: text(popup, "#state") == "Resting", "the popup")
+    gestures, scroll_y = status()["gestures"], browser.run("scrollY")
+    eventually(lambda: browser.wheel(10) or browser.run("scrollY") > scroll_y + 600, "scrolling")
+    assert status()["gestures"] == gestures
+
+    after = webext.Heard(daemon)
+    with after.client:
+        assert after.gesture("scroll", lambda: browser.wheel(10))
+
+
 only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 

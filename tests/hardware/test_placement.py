@@ -115,6 +115,17 @@ def test_the_renderers_of_the_peers_browser_are_found(start, spawn):
     assert masks(browser, zygote, renderer, other) == [HOME, HOME, {LITTLE}, HOME]
 
 
+def test_a_renderer_that_starts_later_is_found_with_the_next_page(start, spawn):
+    machine = start()
+    machine.track(1, UID, os.getpid(), None)
+    [renderer] = spawn("--type=renderer").pids
+    for _ in range(2):  # the second time, from what was remembered
+        machine.track(1, UID, os.getpid(), None)
+        place(machine, 0)
+        assert masks(renderer) == [{LITTLE}]
+        machine.release()
+
+
 def test_a_native_host_stands_for_the_browser_above_it(spawn):
     _, renderer, _, host = spawn("browser", "--type=renderer", "wrapper", "host").pids
     assert [each.pid for each in processes.RendererFinder().find(UID, host, None)] == [renderer]

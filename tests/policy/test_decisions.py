@@ -96,6 +96,25 @@ def test_speed_is_averaged_over_50_ms():
     assert bench.decision.target_fps == pytest.approx(36)
 
 
+def test_small_changes_of_speed_are_followed_once_they_add_up():
+    bench = Bench(margin=0)
+    bench.gesture("begin", 800)
+    for speed in (820, 840, 860):
+        bench.gesture("update", speed, after_s=0.06)
+        assert bench.decision.target_fps == pytest.approx(28)
+    bench.gesture("update", 880, after_s=0.06)
+    assert bench.decision.target_fps > 28.5
+
+
+def test_a_steady_scroll_still_notices_what_comes_into_view():
+    bench = Bench(margin=0)
+    bench.handle(Received(0, Page(1, {}, ({}, {}, {"extra": 8}), 1000)))
+    bench.gesture("begin", scroll_y=0)
+    for step in range(1, 10):
+        bench.gesture("update", scroll_y=80 * step)
+    assert bench.decision.target_fps == pytest.approx(28 + 8)
+
+
 def test_a_wavering_speed_does_not_make_it_flap():
     bench = Bench()
     bench.gesture("begin", 1000)

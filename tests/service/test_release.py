@@ -1,6 +1,7 @@
 """However a gesture or the daemon ends, the machine is left as it was found."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -105,7 +106,8 @@ def test_status_shows_a_limit_that_overrides_ours(tree, browser):
 def test_when_a_cluster_that_vanished_in_mid_gesture_returns(tree, browser):
     before = capped(tree, browser)
     policy = tree.path("policy4")
-    away = policy.rename(tree.root / "away")
+    away = shutil.copytree(policy, tree.root / "away")
+    shutil.rmtree(policy)  # a mere move would leave the daemon's descriptors working
     scroll(browser, "end")
     assert browser.status()["degraded"]
     away.rename(policy)

@@ -6,13 +6,14 @@
 import { Display } from "./display.js";
 import { Link } from "./link.js";
 
-const pages = new Map(); // by tab id: {id, survey}
+const pages = new Map(); // by tab id: {id, survey, port}
 const display = new Display();
-const link = new Link(introduce);
+const link = new Link(introduce, rest);
 let lastPageId = 0;
 let seq = 0;
 let announced = null; // the page that the daemon heard of last
 let open = null; // {page, fields}: the gesture that the daemon believes in
+let resting = false;
 
 function hello() {
   link.send({
@@ -23,6 +24,7 @@ function hello() {
     input_hz: display.hz, // browsers deliver input once a frame
     can_drop_events: false,
     reports_frames: false, // animation frames are not presented frames
+    can_rest: true,
   });
 }
 
@@ -30,6 +32,12 @@ function introduce() {
   announced = open = null;
   hello();
   for (const page of pages.values()) announce(page);
+}
+
+function rest(now) {
+  if (now === resting) return;
+  resting = now;
+  for (const { port } of pages.values()) port.postMessage({ type: "rest", resting });
 }
 
 function announce(page) {
@@ -71,9 +79,10 @@ function onRefreshRate(port, hz) {
 
 chrome.runtime.onConnect.addListener((port) => {
   const tabId = port.sender.tab.id;
-  const page = { id: ++lastPageId, survey: null };
+  const page = { id: ++lastPageId, survey: null, port };
   pages.set(tabId, page);
   link.connect();
+  if (resting) port.postMessage({ type: "rest", resting });
   port.onMessage.addListener(({ type, ...fields }) => {
     if (type === "gesture") onGesture(page, fields);
     else if (type === "refresh") onRefreshRate(port, fields.hz);

@@ -12,11 +12,21 @@ let off = true; // until the stored choice has been read
 let watching = null; // an AbortController
 let lastSurvey = null; // kept while hidden, so that a tab is known again as soon as it is shown
 
+/** Holds the port for as long as the page is shown, and observes it unless cameld is resting. */
 function watch(signal) {
   let port = null;
-  let gestureCount = 0;
-  let measuring = false;
-  let measuredMs = 0;
+  let observing = null; // an AbortController
+  let measure = null;
+
+  function setResting(resting) {
+    if (resting) {
+      observing?.abort();
+      observing = null;
+    } else if (!observing && !signal.aborted) {
+      observing = new AbortController();
+      measure = observe(post, observing.signal);
+    }
+  }
 
   // The browser may stop the background script at any time; the next message starts it again.
   function post(message) {
@@ -25,12 +35,32 @@ function watch(signal) {
     if (orphaned || signal.aborted) return;
     if (!port) {
       port = chrome.runtime.connect();
-      port.onMessage.addListener(measure);
-      port.onDisconnect.addListener(() => (port = null));
+      port.onMessage.addListener((order) => {
+        if (order.type === "rest") setResting(order.resting);
+        else measure();
+      });
+      port.onDisconnect.addListener(() => {
+        port = null;
+        setResting(false);
+      });
       if (lastSurvey && message.type !== "survey") post({ type: "survey", ...lastSurvey.result });
     }
     port.postMessage(message);
   }
+
+  signal.addEventListener("abort", () => {
+    port?.disconnect();
+    observing?.abort();
+  });
+  post({ type: "shown" }); // to hear of a rest before the page is surveyed in vain
+  setResting(false);
+}
+
+/** Reports until `signal` aborts. Returns a function that measures the refresh rate again. */
+function observe(post, signal) {
+  let gestureCount = 0;
+  let measuring = false;
+  let measuredMs = 0;
 
   async function measure() {
     if (measuring) return;
@@ -53,15 +83,14 @@ function watch(signal) {
     if (performance.now() - measuredMs > REMEASURE_MS) measure();
   }, signal);
 
-  signal.addEventListener("abort", () => port?.disconnect());
   addEventListener("resize", measure, { passive: true, signal });
   addEventListener("focus", measure, { passive: true, signal });
   measure();
-  if (lastSurvey) post({ type: "survey", ...lastSurvey.result });
   keepSurveying(lastSurvey, () => gestures.moving, signal, (survey) => {
     lastSurvey = survey;
     post({ type: "survey", ...survey.result });
   });
+  return measure;
 }
 
 function update() {

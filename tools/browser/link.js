@@ -6,13 +6,18 @@ const NO_HOST = "the browser cannot start cameld's host: run `camelctl browser i
 export class Link {
   up = false; // whether the daemon is at the other end
   #onUp;
+  #onRest;
   #port = null;
   #asked = new Map();
   #lastAsk = 0;
 
-  /** Calls `onUp` for each new connection to the daemon, which then knows nothing of us. */
-  constructor(onUp) {
+  /**
+   * Calls `onUp` for each new connection to the daemon, which then knows nothing of us, and
+   * `onRest` with whether it can do without gestures. A rest ends with its connection.
+   */
+  constructor(onUp, onRest) {
     this.#onUp = onUp;
+    this.#onRest = onRest;
   }
 
   /** Tries once to reach the daemon. Just after losing it, the host also tries by itself. */
@@ -41,9 +46,14 @@ export class Link {
     this.#port.postMessage(message);
   }
 
-  #receive({ type, up, ask, reply, problem }) {
+  #receive({ type, up, ask, reply, problem, resting }) {
+    if (type === "rest") {
+      this.#onRest(resting);
+      return;
+    }
     if (type === "link") {
       this.up = up;
+      if (!up) this.#onRest(false);
       if (up) this.#onUp();
       return;
     }
@@ -57,6 +67,7 @@ export class Link {
     console.warn("cameld-host ended:", (this.#port.error ?? chrome.runtime.lastError)?.message);
     this.up = false;
     this.#port = null;
+    this.#onRest(false);
     for (const { reject } of this.#asked.values()) reject(new Error(NO_HOST));
     this.#asked.clear();
   }

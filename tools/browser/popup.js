@@ -1,5 +1,7 @@
 // The toolbar popup. It is the only place where cameld offers anything, so it never interrupts.
 
+const NEEDS_PACER = "Most of the saving needs the input pacer: `systemctl enable --now cameld-pacer`";
+
 const element = (id) => document.getElementById(id);
 
 /** Shows a sentence as text, with what is between backticks as code. */
@@ -16,17 +18,14 @@ const page = await chrome.tabs.sendMessage(tab.id, { type: "site" }).catch(() =>
 
 function describe({ reply, problem }, on) {
   if (!reply) return ["bad", "Not connected", problem];
-  const { mode, pacer, dry_run } = reply.status;
+  const { mode, pacer, dry_run, clients } = reply.status;
   if (!mode.active) return ["", "Standing by", `${mode.obstacle}.`];
   if (!page) return ["", "Not on this page", "If this is a web page, reload it."];
   if (!on) return ["", "Off for this site", "Nothing about this site is reported."];
+  if (clients.some((client) => client.resting)) return ["", "Resting", NEEDS_PACER];
   if (dry_run) return ["", "Dry run", "The service decides, but changes nothing."];
   if (pacer) return ["good", "On", "Touch scrolling is drawn only as often as you need."];
-  return [
-    "good",
-    "On, at the full frame rate",
-    "Most of the saving needs the input pacer: `systemctl enable --now cameld-pacer`",
-  ];
+  return ["good", "On, at the full frame rate", NEEDS_PACER];
 }
 
 function offer(questions) {

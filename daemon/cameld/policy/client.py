@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cameld.policy.events import Conditions
 from cameld.policy.feedback import Trust
 from cameld.policy.plan import Plan
 from cameld.predict.models import Models
@@ -28,6 +29,13 @@ class Client:
     visits: dict[int, Visit] = field(default_factory=dict)  # least recently used first
     boost: float = 1.0  # raised by complaints, until the models have learned from them
     _values: int = 0
+
+    def can_be_thinned(self, conditions: Conditions) -> bool:
+        return self.hello.can_drop_events or conditions.pacer
+
+    def can_be_capped(self, conditions: Conditions) -> bool:
+        """Only where the effect can be checked, now or beforehand."""
+        return self.hello.reports_frames or conditions.profiled
 
     def remember(self, plan: Plan) -> None:
         """A page that is sent again keeps what was learned about it."""

@@ -61,6 +61,12 @@ class Controller:
         known = self._clients.get(client)
         return [visit.plan.page for visit in known.visits.values()] if known else []
 
+    def can_help(self, client: int) -> bool:
+        """Whether a gesture of this client's could change anything just now."""
+        known, conditions = self._clients[client], self._conditions
+        caps = bool(self._ladder.rungs) and known.can_be_capped(conditions)
+        return conditions.enabled and (caps or known.can_be_thinned(conditions))
+
     def retune(self, tuning: Tuning) -> None:
         self._tuning = tuning
 
@@ -101,10 +107,9 @@ class Controller:
 
     def _plan(self, client: Client, page: Page) -> Plan:
         plan = Plan(page, client.models, self._ladder)
-        plan.prepare(
-            targets=client.hello.can_drop_events or self._conditions.pacer,
-            capacities=bool(self._ladder.rungs),
-        )
+        if self._conditions.enabled:
+            targets = client.can_be_thinned(self._conditions)
+            plan.prepare(targets=targets, capacities=bool(self._ladder.rungs))
         return plan
 
     def _gesture(self, client: int, gesture: Gesture, now_s: float) -> list[Action]:

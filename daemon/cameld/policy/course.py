@@ -95,7 +95,7 @@ class Course:
             self._peak = self._speed_px_s, self._view, self.rate_hz
         if not self._ladder.rungs:
             self.reason += "; no clocks to set"
-        elif hello.reports_frames or conditions.profiled:
+        elif self._client.can_be_capped(conditions):
             # With no reports a miss goes unseen, so more must be kept in hand.
             caution = 1 if hello.reports_frames else _UNREPORTED_CAUTION
             self._steer_rung(asked_fps * (1 + tuning.headroom * caution), now_s)

@@ -39,6 +39,7 @@ class Hello:
     input_hz: Annotated[float, Strictly(ge=1, le=8000)] = 60.0
     can_drop_events: _Flag = False
     reports_frames: _Flag = False
+    can_rest: _Flag = False  # stops watching for gestures when told that they serve no purpose
 
 
 @dataclass(frozen=True, slots=True)

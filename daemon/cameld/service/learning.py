@@ -62,6 +62,11 @@ class Learning:
         self._idle_s = idle_s
         self.review()
 
+    @property
+    def heeds_gestures(self) -> bool:
+        """Work is running that a gesture must stop, or is waiting for a spell without any."""
+        return self.trainer.running or self.trials.running or self._waiting_on_charger()
+
     def problems(self, peer: Peer) -> list[str]:
         own = [why for uid, why in self._problems.items() if uid is None or peer.sees(uid)]
         return [*self.fps.problems(peer.sees), *own]
@@ -109,10 +114,12 @@ class Learning:
         """Call when the machine's state may have changed."""
         self.trainer.look()
         self.trials.look()
-        wanted = (self._news or self.trials.waiting) and not self.trainer.running
         due_s = max(self._active_s + self._idle_s, self._not_before_s)
-        plugged_in = wanted and self._service.machine.power().external
-        self._service.loop.call_at(due_s if plugged_in else None, self._when_idle)
+        self._service.loop.call_at(due_s if self._waiting_on_charger() else None, self._when_idle)
+
+    def _waiting_on_charger(self) -> bool:
+        wanted = (self._news or self.trials.waiting is not None) and not self.trainer.running
+        return wanted and self._service.machine.power().external
 
     # Training
 
@@ -179,6 +186,7 @@ class Learning:
         # A profile that an operator started on battery may as well be finished there.
         obstacle = partial(self.obstacle, on_battery_too=not uids)
         self.trainer.start(self.fps.base.board, owners, obstacle, finish)
+        self._service.review_rests()
 
     def _record(self, ending: Ending, uids: list[int]) -> None:
         if ending.failure:
@@ -220,7 +228,7 @@ class Learning:
     def _rate(self, connection: Connection, rate: messages.Rate, now_s: float) -> None:
         self._service.users.requests[messages.Rate](connection, rate, now_s)
         self._news, self._active_s = True, now_s
-        self.review()
+        self._service.review_conditions()
 
     def _export(self, connection: Connection, export: messages.Export, now_s: float) -> None:
         self.fps.write(connection.peer.uid)

@@ -11,6 +11,8 @@ from cameld.protocol import limits
 from cameld.protocol.messages import Frames, Gesture, Hello, Page, ProtocolError
 from cameld.service.connection import Connection
 
+_GESTURES_BEFORE_REST = 20  # enough for somebody to see that a new installation works
+
 
 @dataclass(slots=True)
 class Account:
@@ -47,6 +49,8 @@ class Session:
     target_fps: float = 0.0
     meter_j: float | None = None  # the latest reading during its gesture
     latest: Gesture | None = None
+    futile_gestures: int = 0  # in a row, that nothing came of
+    resting: bool = False
 
     @property
     def due_fps(self) -> float:
@@ -55,6 +59,15 @@ class Session:
             return 0.0
         events_hz = self.target_fps if self.latest.kind == "fling" else self.hello.input_hz
         return min(self.target_fps, self.latest.speed, events_hz)
+
+    def review_rest(self, wanted: bool) -> None:
+        """Watching for gestures costs a browser energy, so spare it that while none are wanted."""
+        if wanted:
+            self.futile_gestures = 0
+        resting = self.futile_gestures >= _GESTURES_BEFORE_REST
+        if resting != self.resting and not (resting and self.gesturing):
+            self.resting = resting
+            self.connection.send({"type": "rest", "resting": resting})
 
 
 class Ledger:
@@ -65,6 +78,7 @@ class Ledger:
     def begin(self, session: Session) -> None:
         session.gesturing = True
         session.account.gestures += 1
+        session.futile_gestures += 1  # until `review_rest` finds otherwise
         session.meter_j = None
         self._read_meter(session)
 

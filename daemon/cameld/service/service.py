@@ -169,6 +169,16 @@ class Service:
                 log.info("standing by", why=self.obstacle)
             else:
                 log.info("active", pacer=conditions.pacer)
+        self.review_rests()
+
+    def review_rests(self) -> None:
+        for client, session in self.sessions.items():
+            if session.hello.can_rest:
+                session.review_rest(
+                    self._controller.can_help(client)
+                    or self._recorders.watch(session.connection)
+                    or self.learning.heeds_gestures
+                )
 
     # Requests
 
@@ -184,6 +194,7 @@ class Service:
         connection.send({"type": "welcome", "version": VERSION})
         self.join(session)
         self._recorders.copy(connection, hello, now_s)
+        self.review_rests()
         self.machine.pin_self()
 
     def _page(self, connection: Connection, page: messages.Page, now_s: float) -> None:
@@ -238,6 +249,7 @@ class Service:
         for client, session in self.sessions.items():
             for message in (session.hello, *self.pages(client)[-_PAGES_RECAPPED:]):
                 self._recorders.copy_to(connection, session.connection, message, now_s)
+        self.review_rests()
 
     def _pacer(self, connection: Connection, _message: messages.Pacer, _now_s: float) -> None:
         self.admins.require(connection.peer)

@@ -45,6 +45,7 @@ def report(service: "Service", peer: Peer) -> dict[str, Any]:
                 "uid": session.connection.peer.uid,
                 "pid": session.connection.peer.pid,
                 "gesturing": session.gesturing,
+                "resting": session.resting,
                 **asdict(session.hello),
             }
             for session in sessions

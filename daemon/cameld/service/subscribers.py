@@ -13,6 +13,9 @@ class Recorders:
     def __init__(self) -> None:
         self.started_s: dict[Connection, float] = {}
 
+    def watch(self, source: Connection) -> bool:
+        return any(recorder.peer.sees(source.peer.uid) for recorder in self.started_s)
+
     def copy(self, source: Connection, message: Any, now_s: float) -> None:
         for recorder in self.started_s:
             self.copy_to(recorder, source, message, now_s)

@@ -132,7 +132,7 @@ class Trials:
             if self.waiting:
                 raise ProtocolError("busy", "another client already waits to profile this board")
             self.waiting = connection
-            self._learning.review()
+            self._service.review_conditions()
             return
         busy = "another client is profiling or measuring" if self._borrower else None
         if why := busy or self._forbidden() or self._learning.obstacle(on_battery_too=True):
@@ -153,6 +153,7 @@ class Trials:
             }
         )
         self.look()
+        service.review_rests()
 
     def _require(self, connection: Connection, now_s: float) -> None:
         if connection is not self._borrower:
