@@ -19,6 +19,14 @@ def test_missed_frames_raise_the_clocks_at_once_and_as_far_as_needed():
     assert before < slight.rung < severe.rung
 
 
+def test_one_slow_frame_is_made_good_without_raising_the_clocks():
+    bench = scrolling()
+    before, target_fps = bench.rung, bench.decision.target_fps
+    bench.frames(target_fps - 5.5)
+    assert bench.decision.target_fps > target_fps
+    assert bench.rung == before
+
+
 def test_it_comes_down_slowly_and_all_the_way():
     bench = scrolling()
     before = bench.rung

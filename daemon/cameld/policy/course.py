@@ -15,8 +15,10 @@ from cameld.protocol.messages import Decision, Frames, Gesture
 _SPEED_WINDOW_S = 0.05
 _SAME_SPEED = 0.08  # a change below this share moves the target by under a frame a second
 _STALE_S = 0.25  # but the page moves on, so the view is looked at again after this long
-_DWELL_S = 0.25  # nothing comes down sooner than this after its last change
-_RATE_STEP = 0.95  # nor does the event rate by less than this
+_DWELL_S = 0.25  # the clocks come down no sooner than this after their last change
+_RATE_DWELL_S = 0.08  # the event rate costs nothing to change, so it can follow a slowing fling
+_RATE_STEP = 0.95  # but it does not come down by less than this
+_NO_SLACK = 0.95  # of the refresh rate: above it, too few refreshes are left to catch up in
 _SATURATED = 0.6  # of the frames asked for
 _UNREPORTED_CAUTION = 2  # times the headroom
 _MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
@@ -90,7 +92,6 @@ class Course:
         else:
             self._set_rate(hello.refresh_hz, now_s)
             self.reason = "nothing can drop events"
-        asked_fps = self._asked_fps()
         if self._speed_px_s >= self._peak[0]:
             self._peak = self._speed_px_s, self._view, self.rate_hz
         if not self._ladder.rungs:
@@ -98,7 +99,8 @@ class Course:
         elif self._client.can_be_capped(conditions):
             # With no reports a miss goes unseen, so more must be kept in hand.
             caution = 1 if hello.reports_frames else _UNREPORTED_CAUTION
-            self._steer_rung(asked_fps * (1 + tuning.headroom * caution), now_s)
+            needed_fps = self._wanted(self._asked_fps()) * (1 + tuning.headroom * caution)
+            self._steer_rung(needed_fps, now_s)
         else:
             self.rung = None
             self.reason += "; clocks left alone, as their effect cannot be checked"
@@ -109,15 +111,16 @@ class Course:
         self._count_due(self._speed_px_s, now_s)
         asked_fps = self._due.take_fps()
         window_s = frames.ms / 1000
-        self._debt.add(min(asked_fps, self._target_hz), frames.fps, window_s)
+        wanted_fps = self._wanted(asked_fps)
+        self._debt.add(wanted_fps, frames.fps, window_s)
         if self.rung is None:
             return None
-        predicted_fps = self._capacities()[self.rung]
         trust = self.visit.trust[self.kind]
-        if missed := feedback.missed(asked_fps, frames.fps, window_s):
+        if self._debt.is_serious and feedback.missed(wanted_fps, frames.fps, window_s):
             # One small miss is usually a slow frame. Anything more shows the rung's real capacity.
-            saturated = self._least_rung or frames.fps < asked_fps * _SATURATED
-            trust.fall(frames.fps / (predicted_fps if saturated else asked_fps / trust.share))
+            saturated = self._least_rung or frames.fps < wanted_fps * _SATURATED
+            expected_fps = self._capacities()[self.rung] if saturated else wanted_fps / trust.share
+            trust.fall(frames.fps / expected_fps)
             self._least_rung = min(self.rung + 1, self._ladder.top)
         else:
             trust.ease(window_s)
@@ -131,10 +134,9 @@ class Course:
             self.visit.plan.page.features,
             (math.log1p(self._speed_px_s), *self._ladder.knobs(self.rung, self._cluster)[1:]),
             asked_fps,
-            min(predicted_fps, asked_fps),
             frames.fps,
             frames.ms,
-            missed,
+            feedback.missed(asked_fps, frames.fps, window_s),
         )
 
     def meter(self, now_s: float) -> None:
@@ -147,8 +149,8 @@ class Course:
 
     @property
     def needs_every_frame(self) -> bool:
-        """The user wants the full refresh rate, so a lost frame cannot be made good later."""
-        return self._target_hz >= self._client.hello.refresh_hz
+        """The user wants about the full refresh rate, so a lost frame cannot be made good."""
+        return self._target_hz >= self._client.hello.refresh_hz * _NO_SLACK
 
     def decision(self) -> Decision:
         hello = self._client.hello
@@ -171,7 +173,7 @@ class Course:
         if doubtful and self.doubt is None:
             self.doubt = self.visit.plan.moment(self.kind, self._view, self._speed_px_s)
         wanted_hz = max(least_fps * (1 + margin) * client.boost, 1.0)
-        settled = now_s - self._rate_since_s >= _DWELL_S
+        settled = now_s - self._rate_since_s >= _RATE_DWELL_S
         if wanted_hz > self._target_hz or (settled and wanted_hz < self._target_hz * _RATE_STEP):
             self._target_hz = wanted_hz
         self._set_rate(min(self._target_hz + self._debt.extra_hz, client.hello.refresh_hz), now_s)
@@ -212,6 +214,10 @@ class Course:
         hello = self._client.hello
         # A fling animates by itself; a finger brings at most one frame per input event.
         return hello.refresh_hz if self.kind == "fling" else min(hello.refresh_hz, hello.input_hz)
+
+    def _wanted(self, asked_fps: float) -> float:
+        """Without the events that only make up for lost frames. Headroom is there for those."""
+        return min(asked_fps, self._target_hz or asked_fps)
 
     def _asked_fps(self) -> float:
         return min(self.rate_hz, self._full_fps())

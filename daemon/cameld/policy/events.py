@@ -114,7 +114,6 @@ class Observed(NamedTuple):
     features: Features
     knobs: tuple[float, ...]  # the FPS model's other inputs; see `predict.fps`
     asked_fps: float  # the event rate
-    predicted_fps: float
     fps: float
     ms: float
     limited: bool  # the setting, not the event rate, decided the frame rate

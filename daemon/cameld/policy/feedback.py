@@ -6,9 +6,10 @@ _TOLERANCE = 0.03  # on top of the one frame that a window's edges can cut off
 _RECOVERY_S = 15.0  # the time constant of trust's return
 _LEAST_EASING_PER_S = 1.04
 _LEAST_TRUST = 0.05
-_REPAY_S = 0.2
+_REPAY_S = 0.13
 _MOST_DEBT_FRAMES = 8.0
 _FORGIVEN_FRAMES = 0.9  # a window's edges cut off up to one
+_SERIOUS_FRAMES = 1.5
 
 
 def missed(asked_fps: float, fps: float, window_s: float) -> bool:
@@ -65,6 +66,11 @@ class Debt:
 
     def add(self, target_fps: float, fps: float, window_s: float) -> None:
         self.frames = min(max(self.frames + (target_fps - fps) * window_s, -1), _MOST_DEBT_FRAMES)
+
+    @property
+    def is_serious(self) -> bool:
+        """Less comes of one heavy frame that the governor was slow to meet. No cap cures that."""
+        return self.frames >= _SERIOUS_FRAMES
 
     @property
     def extra_hz(self) -> float:
