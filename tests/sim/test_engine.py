@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from camel_lab.baselines.exhaustive import cheapest_that_delivers
 from camel_lab.baselines.frame_driven import Adpf, Ebs, FasRs
 from camel_lab.baselines.load_driven import Interactive, Ondemand
-from camel_lab.measurements import Run
 from camel_lab.sim.engine import Simulation
 from camel_lab.sim.governors import Governor
 from camel_lab.sim.workload import COMPOSITOR, MAIN, Job, Workload, fit
 from cameld.board import Board, Cluster, Setting, Step, load_board
+from cameld.chromium.runs import Run
 
 # Ten steps; power is 1,000 mW × speed², so the lowest clock that keeps up is the cheapest.
 STEPS = tuple(Step(100_000 * n, n / 10, 10 * n * n, 5) for n in range(1, 11))

@@ -1,6 +1,7 @@
 """What `camelctl doctor` finds. It only looks: it takes no lock and writes nothing."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -41,6 +42,7 @@ def examine(root: Path) -> dict[str, Any]:
         *_check_limits(root, list_devices(layout.groups, gpu)),
         *_check_governors(policies),
         *_check_placement(root, layout),
+        *_check_sensor(root),
         *map(_rival, rivals),
     ]
     report: dict[str, Any] = {
@@ -192,10 +194,17 @@ def _check_placement(root: Path, layout: Layout) -> Iterator[Finding]:
             "note",
             "placement",
             f"cpuset is not delegated to every user's systemd, {fallback}",
-            "Install cameld's user@.service drop-in (Delegate=cpuset), then log in again.",
+            "cameld's installer sees to that, from the next boot on (Delegate=cpuset).",
         )
     else:
         yield Finding("ok", "placement", "Browsers started by `camelctl run` can get a cpuset.")
+
+
+def _check_sensor(root: Path) -> Iterator[Finding]:
+    counters = root.glob("sys/class/powercap/intel-rapl:*/energy_uj")
+    if not all(os.access(counter, os.R_OK) for counter in counters):
+        message = "Only root can read this machine's RAPL energy counters."
+        yield Finding("note", "sensor", message, "To see whether they work: sudo camelctl doctor")
 
 
 def _has_cpuset(cgroup: Path) -> bool:

@@ -44,7 +44,7 @@ class Client:
         except OSError as error:
             self.socket.close()
             advice = (
-                "join the socket's group (`sudo adduser $USER cameld`) and log in again"
+                "join the socket's group (`sudo usermod -aG cameld $USER`) and log in again"
                 if isinstance(error, PermissionError)
                 else "start it (`systemctl start cameld`), or name its socket with --socket"
             )

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
 
-import structlog
-
 from cameld.board import Board
 from cameld.learn.store import Store
 from cameld.learn.store_fps import (
@@ -29,8 +27,6 @@ from cameld.policy.frontier import frontier
 from cameld.predict.fps import knobs
 from cameld.protocol.messages import Features
 from cameld.service.worker import Worker
-
-log = structlog.get_logger()
 
 _BATCH = 128  # about a minute in gestures
 _WRITE_EVERY_S = 30.0  # at most, however fast a client reports
@@ -121,7 +117,7 @@ class Fps:
         if inbox and inbox.reports:
             due = inbox.flags >= _FLAGS
             job = partial(_append, UserFps(self._store, uid), list(inbox.reports), due)
-            self._worker.submit(job, _log_failure)
+            self._worker.attempt(job, "could not keep frame reports")
             inbox.reports.clear()
             inbox.flags *= not due
             inbox.next_write_s = monotonic() + _WRITE_EVERY_S
@@ -138,8 +134,3 @@ def _append(user: UserFps, reports: list[Report], due: bool) -> None:
     user.reports.append(reports)
     if due:
         user.due.touch(mode=0o600)
-
-
-def _log_failure(done: Future[None]) -> None:
-    if error := done.exception():
-        log.warning("could not keep frame reports", why=str(error))

@@ -147,9 +147,6 @@ class Learning:
 
         self._train([whose], answer)
 
-    def after_disk(self, then: Callable[[], None]) -> None:
-        self._service.worker.submit(lambda: None, lambda _: then())
-
     def _when_idle(self) -> None:
         if self.trainer.running or self.trials.running:
             return  # their end brings a review
@@ -180,7 +177,7 @@ class Learning:
             self.fps.reload()  # even a trainer that was killed may have published something
             for uid in uids:
                 self._service.users.reload(uid)
-            self.after_disk(partial(then, ending))
+            self._service.worker.after_all(partial(then, ending))
             self.review()
 
         # A profile that an operator started on battery may as well be finished there.
@@ -223,7 +220,7 @@ class Learning:
         if not self._service.machine.power(fresh=True).external:
             raise ProtocolError("not_now", "retraining needs external power: plug the charger in")
         self.fps.write(connection.peer.uid)
-        self.after_disk(start)
+        self._service.worker.after_all(start)
 
     def _rate(self, connection: Connection, rate: messages.Rate, now_s: float) -> None:
         self._service.users.requests[messages.Rate](connection, rate, now_s)

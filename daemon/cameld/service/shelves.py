@@ -63,7 +63,7 @@ class Shelves:
             if order.action != "list":
                 fps.reload()
                 service.users.reload(uid)
-            self._learning.after_disk(lambda: service.worker.submit(listing, reply))
+            service.worker.after_all(lambda: service.worker.submit(listing, reply))
 
         if order.action != "list":
             if order.shelf == "board":

@@ -102,7 +102,8 @@ class Users:
         doubts, scene = self._of(uid).doubts, _scene(doubt.moment)
         if len(doubts) < MOST_DOUBTS and not any(alike(scene, other) for other in doubts):
             doubts.append(scene)
-            self._worker.submit(partial(_queue, self._store.user(uid), scene), _log_failure)
+            job = partial(_queue, self._store.user(uid), scene)
+            self._worker.attempt(job, "could not queue a question")
 
     def rejected(self, rejected: Rejected) -> None:
         """Answers `choppy`, once its rating is safe."""
@@ -176,7 +177,7 @@ class Users:
 
         def finish(done: Future[Reply | None]) -> None:
             self.reload(uid)
-            self._worker.submit(lambda: None, lambda _: reply(done))
+            self._worker.after_all(partial(reply, done))
 
         self._worker.submit(partial(job, self._store.user(uid)), finish if swaps else reply)
 
@@ -209,8 +210,3 @@ def _queue(user: UserStore, scene: Scene) -> None:
 
 def _scene(moment: Moment) -> Scene:
     return scene_of(moment.kind, moment.speed_px_s, moment.here, moment.coming)
-
-
-def _log_failure(done: Future[None]) -> None:
-    if error := done.exception():
-        log.warning("could not queue a question", why=str(error))

@@ -35,6 +35,19 @@ class Worker:
         self._waiting.append((future, then))
         future.add_done_callback(lambda _: os.eventfd_write(self._bell, 1))
 
+    def attempt(self, job: Callable[[], object], failure: str) -> None:
+        """For a job that nobody waits for: if it fails, `failure` is logged."""
+
+        def check(done: Future[object]) -> None:
+            if error := done.exception():
+                log.warning(failure, why=str(error))
+
+        self.submit(job, check)
+
+    def after_all(self, then: Callable[[], None]) -> None:
+        """Call on the loop once every job submitted so far is done."""
+        self.submit(lambda: None, lambda _: then())
+
     def _deliver(self, _events: int) -> None:
         os.eventfd_read(self._bell)
         while self._waiting and self._waiting[0][0].done():

@@ -11,13 +11,14 @@ from statistics import fmean
 
 import numpy as np
 
-from camel_lab.measurements import PageData, Run
+from camel_lab.measurements import PageData
 from camel_lab.sim.engine import Simulation
 from camel_lab.sim.governors import Governor
 from camel_lab.sim.soc import Array
 from camel_lab.sim.strokes import REFRESH_HZ
 from camel_lab.sim.workload import Job, workloads
 from cameld.board import Board, Cluster, Step
+from cameld.chromium.runs import Run
 from cameld.protocol.messages import Kind
 
 _LIMITING = 0.9  # a quota counts if it cost at least a tenth of the frames

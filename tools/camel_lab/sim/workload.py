@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from camel_lab.measurements import THREADS, PageData, Run
+from camel_lab.measurements import PageData
 from camel_lab.sim.soc import Array
+from cameld.chromium.runs import THREADS, Run
 from cameld.protocol.messages import KINDS, Kind
 
 THREAD_COUNT = len(THREADS)
