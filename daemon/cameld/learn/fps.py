@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import theilslopes
 
 from cameld.learn.fps_review import Verdict, review
 from cameld.learn.store_fps import (
@@ -61,6 +60,8 @@ def power_scale(trials: Sequence[Trial], models: Mapping[Kind, BoundedFps]) -> f
             measured_mw.append(trial.measured_mw)
     if len(set(expected_mw)) < _FEWEST_READINGS:
         return None
+    from scipy.stats import theilslopes  # slow to import, and only a profile needs it
+
     line = theilslopes(measured_mw, expected_mw)
     return float(line.slope) if line.low_slope > line.slope / 2 > 0 else None
 

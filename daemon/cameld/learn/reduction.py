@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from cameld.predict.network import Floats, feature_vector
 from cameld.protocol.messages import Features
@@ -28,6 +27,8 @@ def fit_reduction(
     pages: Sequence[Features], outcomes: Floats, *, features: int, components: int
 ) -> Reduction:
     """Keep the features that best follow any column of `outcomes` (a row per page)."""
+    from sklearn.decomposition import PCA  # slow to import, and retraining does not need it
+
     counts = Counter(name for page in pages for name, value in page.items() if value)
     names = sorted(name for name, count in counts.items() if count >= _RAREST * len(pages))
     logs = _logs(pages, names)
