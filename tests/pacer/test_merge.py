@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camel_lab.traces import read_touches
+from camel_lab.traces import read_trace
 from cameld.merge import Merger
 from cameld.velocity import Tracker
 from support import needs
@@ -95,7 +95,7 @@ def test_a_pinch_ends_exactly_where_the_fingers_did():
 @pytest.mark.parametrize("name", ["galaxy-paint.getevent-lt.txt", "pixel-tablet-swipe.evemu"])
 @pytest.mark.parametrize("hz", [20, 30, 45])
 def test_real_flings_keep_their_launch_speed(name, hz):
-    frames = read_touches(needs.shared(f"gestures/{name}"))
+    [(_, frames)] = read_trace(needs.shared(f"gestures/{name}")).surfaces
     pairs = zip(launches(merge(frames, hz)), launches(frames), strict=True)
     paced, real = zip(*[pair for pair in pairs if pair[1] > 250], strict=True)
     assert paced == pytest.approx(real, rel=0.02)

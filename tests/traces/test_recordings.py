@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from camel_lab.traces import DEMO, read_gestures, read_touches, read_trace
+from camel_lab.traces import DEMO, read_gestures, read_trace
 from support import needs
 
 
@@ -46,8 +46,8 @@ def test_gestures(name, expected):
 
 
 def test_a_translation_gives_the_same_touches_as_its_original():
-    original = read_touches(recording("msm8974-paintroid.getevent-t.txt"))
-    translated = read_touches(recording("msm8974-paintroid.reran.txt"))
+    [(_, original)] = read_trace(recording("msm8974-paintroid.getevent-t.txt")).surfaces
+    [(_, translated)] = read_trace(recording("msm8974-paintroid.reran.txt")).surfaces
     assert [f.touches for f in translated] == [f.touches for f in original]
     assert [f.t_s for f in translated] == pytest.approx([f.t_s for f in original], abs=1e-3)
 

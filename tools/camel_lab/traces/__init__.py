@@ -11,7 +11,7 @@ from camel_lab.traces.recognise import find_gestures
 from camel_lab.traces.surface import Surface, identify
 from cameld.errors import UserError
 
-__all__ = ["DEMO", "Frame", "Trace", "TraceGesture", "read_gestures", "read_touches", "read_trace"]
+__all__ = ["DEMO", "Frame", "Trace", "TraceGesture", "read_gestures", "read_trace"]
 
 DEMO = Path(__file__).parents[1] / "demo" / "trace.evemu"
 MAX_BYTES = 64 * 2**20
@@ -38,14 +38,6 @@ def read_gestures(path: Path) -> list[TraceGesture]:
     return read_trace(path).gestures
 
 
-def read_touches(path: Path) -> list[Frame]:
-    """The fingers on the device that was used most, in CSS px."""
-    surfaces = read_trace(path).surfaces
-    if not surfaces:
-        raise UserError(f"{path} holds no finger positions. Record the device with evemu-record.")
-    return max((frames for _, frames in surfaces), key=len)
-
-
 def parse(text: str, described: Device | None = None) -> Trace:
     lines = _lines(text)
     if (null := text.find("\0")) >= 0:
@@ -58,6 +50,7 @@ def parse(text: str, described: Device | None = None) -> Trace:
         return _trace("camelctl record", read_recorded(lines, header), [])
 
     name, devices = read_devices(lines)
+    del text, lines  # a quarter of the peak memory
     origin_s = min((device.events[0][0] for device in devices), default=0.0)
     surfaces = []
     for device in devices:
