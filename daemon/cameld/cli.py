@@ -3,12 +3,15 @@
 import importlib
 import json
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 import click
 
 from cameld.errors import UserError
 
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 

@@ -46,11 +46,19 @@ def test_a_clients_name_stays_text(common, camelctl):
     assert shown.count(r"'\x1b[2J[red]\nHealth     fine'") == 2
 
 
-def test_status_imports_nothing_heavy(common):
-    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
-    result = program("cameld.ctl.main", "--socket", common.socket, "status", env=env)
+@pytest.mark.parametrize(
+    ("package", "word", "printed"),
+    [
+        ("cameld.ctl", "status", "odroid-xu3"),
+        ("cameld.ctl", "--help", "doctor"),
+        ("camel_lab", "--help", "replay"),
+    ],
+)
+def test_status_and_help_import_nothing_heavy(common, package, word, printed):
+    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1", "CAMELD_SOCKET": str(common.socket)}
+    result = program(f"{package}.main", word, env=env)
     imported = {line.split()[-1] for line in result.stderr.splitlines()}
-    assert "odroid-xu3" in result.stdout
+    assert printed in result.stdout
     assert not imported & {"numpy", "pydantic", "rich", "structlog"}
 
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import click
 
+from cameld.cli import EXISTING_FOLDER
+
 
 @click.command("boards")
-@click.argument("tables", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("tables", type=EXISTING_FOLDER)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
 def command(tables: Path, out: Path) -> None:
     """Rebuild the board descriptions from a folder of published power tables."""

@@ -5,15 +5,12 @@ from pathlib import Path
 
 import click
 
+from camel_lab.commands import data_option
 from cameld.cli import json_option, print_json
 
 
 @click.command("choose-pages")
-@click.option(
-    "--data",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The output of `camel-lab profile`.  [default: the shipped measurements]",
-)
+@data_option
 @click.option("--clusters", type=click.IntRange(2), help="[default: by the BIC]")
 @click.option(
     "--out",

@@ -12,9 +12,7 @@ from pathlib import Path
 
 import click
 
-from camel_lab.conform.listener import Report, examine
 from cameld.cli import json_option, print_json
-from cameld.service.listener import listening
 
 
 @click.command("conform", context_settings={"allow_interspersed_args": False})
@@ -34,6 +32,9 @@ def command(
 
     The exit status is 1 if there were errors, and 0 if there were only warnings or nothing.
     """
+    from camel_lab.conform.listener import Report, examine
+    from cameld.service.listener import listening
+
     deadline_s = time.monotonic() + (seconds or math.inf)
     with contextlib.ExitStack() as stack:
         path = socket or Path(stack.enter_context(tempfile.TemporaryDirectory()), "cameld.sock")

@@ -5,17 +5,18 @@ from pathlib import Path
 
 import click
 
-from cameld.chromium.browser import launch
-from cameld.chromium.saved_page import read_page
-from cameld.chromium.tab import open_tab
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FILE, json_option, print_json
 
 
 @click.command()
-@click.argument("page", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("page", type=EXISTING_FILE)
 @json_option
 def command(page: Path, as_json: bool) -> None:
     """Print the features of PAGE: HTML or MHTML, gzipped or not."""
+    from cameld.chromium.browser import launch
+    from cameld.chromium.saved_page import read_page
+    from cameld.chromium.tab import open_tab
+
     saved = read_page(page)
     with launch() as browser, open_tab(browser, saved) as tab:
         found = tab.features()

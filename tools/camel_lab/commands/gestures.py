@@ -1,18 +1,21 @@
+"""`camel-lab gestures`"""
+
 from pathlib import Path
 
 import click
 
 from camel_lab.traces import TraceGesture, read_trace
 from camel_lab.traces.model import NO_GESTURES
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FILE, json_option, print_json
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _ROW = "{:<7}{:>9}{:>14}{:>14}{:>15}  {}"
 
 
 @click.command()
-@click.argument("trace", type=_FILE)
-@click.option("--device", type=_FILE, help="An evemu description, if TRACE has no axis ranges.")
+@click.argument("trace", type=EXISTING_FILE)
+@click.option(
+    "--device", type=EXISTING_FILE, help="An evemu description, if TRACE has no axis ranges."
+)
 @json_option
 def command(trace: Path, device: Path | None, as_json: bool) -> None:
     """List the scrolls, flings and pinches in a recording.

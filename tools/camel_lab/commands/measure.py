@@ -7,19 +7,19 @@ from typing import Any
 import click
 
 from cameld import paths
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FILE, EXISTING_FOLDER, json_option, print_json
 from cameld.errors import UserError
 
 
 @click.command("measure")
 @click.option(
     "--pages",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="A folder of saved HTML or MHTML pages.  [default: cameld's own]",
 )
 @click.option(
     "--trace",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help="The gestures to play.  [default: two scrolls, a fling and a pinch]",
 )
 @click.option(

@@ -3,34 +3,28 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-from rich.console import Console
-from rich.progress import track
 
-from camel_lab import measurements
-from camel_lab.layout.campaign import time_pages
-from camel_lab.layout.stopwatch import thread_counts
-from camel_lab.measurements import QUOTA_FOLDER
-from camel_lab.pages import PageFile, find_pages, one_per_site
-from camel_lab.profiling import plan
-from camel_lab.profiling.host import awake_cores
-from camel_lab.profiling.quota import cpu_group
-from camel_lab.profiling.session import measure_page
-from cameld.chromium.browser import NoBrowserError
+from cameld.cli import EXISTING_FOLDER
 from cameld.errors import UserError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from camel_lab.pages import PageFile
 
 _CHECKED_PAGES = 8
 _CHECK_QUOTAS = (0.09, 0.12)
 _STYLE_ROUNDS = 2
-_console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
 @click.command()
 @click.option(
     "--pages",
     required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="A folder of saved pages.",
 )
 @click.option(
@@ -53,29 +47,48 @@ _console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 )
 def command(pages: Path, out: Path, quotas: tuple[float, ...], gestures_only: bool) -> None:
     """Play scrolls, flings and pinches in Chromium, and record frames and CPU time."""
+    from rich.console import Console
+
+    from camel_lab.layout.campaign import time_pages
+    from camel_lab.layout.stopwatch import thread_counts
+    from camel_lab.measurements import QUOTA_FOLDER
+    from camel_lab.pages import find_pages, one_per_site
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     files = find_pages(pages)
-    measured = _profile(files, out, quotas)
+    measured = _profile(files, out, quotas, console)
     click.echo(f"{out} holds {measured} of {len(files)} pages (measured).")
     if quotas or gestures_only:
         return
     try:
-        _profile(one_per_site(files, _CHECKED_PAGES), out / QUOTA_FOLDER, _CHECK_QUOTAS)
+        _profile(one_per_site(files, _CHECKED_PAGES), out / QUOTA_FOLDER, _CHECK_QUOTAS, console)
     except UserError as error:
-        _console.print(f"No runs under a quota were added. {error}")
+        console.print(f"No runs under a quota were added. {error}")
     try:
-        with _console.status("Timing restyles in Firefox"):
+        with console.status("Timing restyles in Firefox"):
             time_pages(files, out, thread_counts(), _STYLE_ROUNDS, lambda _visits: None)
     except UserError as error:
-        _console.print(f"Restyles were not timed to the end. {error}")
+        console.print(f"Restyles were not timed to the end. {error}")
 
 
-def _profile(files: Sequence[PageFile], out: Path, quotas: tuple[float, ...]) -> int:
+def _profile(
+    files: Sequence["PageFile"], out: Path, quotas: tuple[float, ...], console: "Console"
+) -> int:
+    from rich.progress import track
+
+    from camel_lab import measurements
+    from camel_lab.profiling import plan
+    from camel_lab.profiling.host import awake_cores
+    from camel_lab.profiling.quota import cpu_group
+    from camel_lab.profiling.session import measure_page
+    from cameld.chromium.browser import NoBrowserError
+
     todo = [file for file in files if not _is_done(measurements.page_file(out, file.name), quotas)]
     failed = 0
     with awake_cores(), cpu_group() if quotas else nullcontext() as group:
         out.mkdir(parents=True, exist_ok=True)
         label = "Profiling under quotas" if quotas else "Profiling"
-        for number, file in enumerate(track(todo, label, console=_console), 1):
+        for number, file in enumerate(track(todo, label, console=console), 1):
             steps = plan.under_quotas(file.name, quotas) if quotas else plan.spread(file.name)
             try:
                 page = measure_page(file, steps, group)
@@ -87,13 +100,15 @@ def _profile(files: Sequence[PageFile], out: Path, quotas: tuple[float, ...]) ->
             else:
                 measurements.save(out, page)
                 outcome = f"{len(page.runs)} runs, {len(steps) - len(page.runs)} rejected"
-            _console.print(f"{number}/{len(todo)} {file.name}: {outcome}")
+            console.print(f"{number}/{len(todo)} {file.name}: {outcome}")
     if failed == len(files):
         raise UserError(f"No page in {files[0].path.parent} could be measured.")
     return len(files) - failed
 
 
 def _is_done(stored: Path, quotas: tuple[float, ...]) -> bool:
+    from camel_lab import measurements
+
     if not stored.exists():
         return False
     used = {run.cpu_quota for run in measurements.load_page(stored).runs if run.cpu_quota}

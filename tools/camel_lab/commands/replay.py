@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FILE, json_option, print_json
 
 
 def _drawable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
@@ -17,7 +17,7 @@ def _drawable(_context: click.Context, _option: click.Parameter, path: Path | No
 
 
 @click.command("replay")
-@click.argument("trace", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("trace", type=EXISTING_FILE)
 @click.option(
     "--page",
     type=click.Path(dir_okay=False),

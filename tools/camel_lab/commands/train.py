@@ -7,15 +7,12 @@ from pathlib import Path
 
 import click
 
+from camel_lab.commands import data_option
 from cameld.cli import json_option, print_json
 
 
 @click.command("train")
-@click.option(
-    "--data",
-    type=click.Path(exists=True, path_type=Path),
-    help="The output of `camel-lab profile`.  [default: the shipped measurements]",
-)
+@data_option
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option(
     "--preset",

@@ -14,7 +14,6 @@ from camel_lab import measurements
 from camel_lab.daemon import Daemon
 from camel_lab.measurements import SHIPPED, PageData
 from camel_lab.pages import page_name
-from camel_lab.profiling.session import profile_page
 from camel_lab.replay.play import Played, play
 from camel_lab.sim.strokes import strokes_on
 from camel_lab.sim.sysfs import write_sysfs
@@ -37,13 +36,14 @@ def find_page(page: str) -> PageData:
     if not path.exists():
         if page == page_name(path) and file.exists():
             return measurements.load_page(file)
-        names = [each.name.removesuffix(".json.gz") for each in SHIPPED.glob("*.json.gz")]
-        close = difflib.get_close_matches(page_name(path).lower(), names, n=1)
+        close = difflib.get_close_matches(page_name(path).lower(), measurements.names(SHIPPED), n=1)
         advice = f"did you mean {close[0]}?" if close else f"their names are in {SHIPPED}"
         raise UserError(f"{page} is neither a file nor a measured page: {advice}")
     saved = read_page(path)
     if file.exists() and (known := measurements.load_page(file)).digest == saved.digest:
         return known
+    from camel_lab.profiling.session import profile_page
+
     print(f"Measuring {path.name} in Chromium, which takes about 15 s.", file=sys.stderr)
     return profile_page(path)
 

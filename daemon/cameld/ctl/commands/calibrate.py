@@ -24,9 +24,7 @@ def command(socket: Path, no_open: bool, as_json: bool) -> None:
 
     with CalibrationServer(Calibration(socket)) as server:
         if as_json:
-            click.echo(
-                json.dumps({"url": server.url})
-            )  # on one line, for a reader that cannot wait
+            click.echo(json.dumps({"url": server.url}))  # one line: its reader cannot wait
         else:
             click.echo(f"Open this link in a browser on this machine. It works once.\n{server.url}")
         if not no_open:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FOLDER, json_option, print_json
 from cameld.hardware.sysfs import format_cpus
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow"}
@@ -15,7 +15,7 @@ _INDENT = 9
 @click.command()
 @click.option(
     "--root",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     default="/",
     help="Look at ROOT/sys instead of /sys.",
 )
@@ -35,31 +35,26 @@ def command(root: Path, as_json: bool) -> None:
 
 
 def _show(report: dict[str, Any]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    facts = Table.grid(padding=(0, 2))
-    facts.add_column(style="bold")
-    facts.add_row("Board", report["board"])
-    for cluster in report["clusters"]:
-        facts.add_row(f"cpu{format_cpus(cluster['cpus'])}", _clock(cluster))
     gpu = report["gpu"]
-    facts.add_row("GPU", f"{_clock(gpu)} ({gpu['name']})" if gpu else "no devfreq device")
     power = "external" if report["external_power"] else "unplugged"
     if (percent := report["battery_percent"]) is not None:
         power += f", battery at {percent:.0f}%"
-    facts.add_row("Power", power)
-    facts.add_row("Energy", report["energy_sensor"] or "no sensor, so savings are estimated")
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(facts, "")
-    # The terminal wraps these lines, not rich: a fix's command must survive being copied.
+    facts = [
+        ("Board", report["board"]),
+        *((f"cpu{format_cpus(each['cpus'])}", _clock(each)) for each in report["clusters"]),
+        ("GPU", f"{_clock(gpu)} ({gpu['name']})" if gpu else "no devfreq device"),
+        ("Power", power),
+        ("Energy", report["energy_sensor"] or "no sensor, so savings are estimated"),
+    ]
+    width = max(len(label) for label, _ in facts)
+    for label, fact in facts:
+        click.echo(f"{click.style(label.ljust(width), bold=True)}  {fact}")
+    click.echo()
     for finding in report["findings"]:
-        level = Text(finding["level"].ljust(_INDENT), _COLOURS[finding["level"]])
-        console.print(Text.assemble(level, finding["message"]), soft_wrap=True)
+        level = click.style(finding["level"].ljust(_INDENT), fg=_COLOURS[finding["level"]])
+        click.echo(level + finding["message"])
         if finding["fix"]:
-            console.print(" " * _INDENT + finding["fix"], style="dim", soft_wrap=True)
+            click.secho(" " * _INDENT + finding["fix"], dim=True)
 
 
 def _clock(clock: dict[str, Any]) -> str:

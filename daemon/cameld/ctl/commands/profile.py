@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FOLDER, json_option, print_json
 from cameld.profiling.plan import FEWEST_PAGES, ROUNDS
 from cameld.protocol.client import Client
 from cameld.protocol.messages import Models
@@ -14,7 +14,7 @@ from cameld.protocol.messages import Models
 @click.command()
 @click.option(
     "--pages",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="A folder of saved HTML or MHTML pages.  [default: cameld's own]",
 )
 @click.option(

@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 from camel_lab.extension import cost, setup
 from cameld.chromium.saved_page import read_page
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FILE, json_option, print_json
 
 _ELEMENTS = 17_000
 
@@ -18,7 +18,7 @@ _ELEMENTS = 17_000
 @click.command("extension")
 @click.option(
     "--page",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help=f"A saved HTML page, in place of a made-up one of {_ELEMENTS:,} elements.",
 )
 @click.option("--quick", is_flag=True, help="Fewer drags, and so a wider interval.")

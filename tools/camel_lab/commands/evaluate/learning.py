@@ -4,15 +4,12 @@ from pathlib import Path
 
 import click
 
+from camel_lab.commands import data_option
 from cameld.cli import json_option, print_json
 
 
 @click.command("learning")
-@click.option(
-    "--data",
-    type=click.Path(exists=True, path_type=Path),
-    help="The output of `camel-lab profile`.  [default: the shipped measurements]",
-)
+@data_option
 @click.option("--quick", is_flag=True, help="Fewer users and pages.")
 @json_option
 def command(data: Path | None, quick: bool, as_json: bool) -> None:

@@ -6,19 +6,18 @@ from pathlib import Path
 import click
 
 import camel_lab
-from cameld.cli import json_option, print_json
+from cameld.cli import EXISTING_FOLDER, json_option, print_json
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _BESIDE_CHECKOUT = Path(camel_lab.__file__).parents[2].parent / "shared" / "data" / "pages"
 
 
 @click.command("pacing")
 @click.option(
     "--pages",
-    type=_FOLDER,
+    type=EXISTING_FOLDER,
     help="Saved pages.  [default: ../shared/data/pages beside the checkout, or generated ones]",
 )
-@click.option("--data", type=_FOLDER, help="Take cpu_saving from this output of `profile`.")
+@click.option("--data", type=EXISTING_FOLDER, help="Take cpu_saving from this output of `profile`.")
 @click.option("--quick", is_flag=True, help="Four pages, within 45 s.")
 @json_option
 def command(pages: Path | None, data: Path | None, quick: bool, as_json: bool) -> None:
