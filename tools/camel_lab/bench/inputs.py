@@ -3,11 +3,11 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -105,9 +105,6 @@ def _write_measured(folder: Path, count: int) -> None:
 
 def _write_messages(path: Path, messages: Sequence[Page | Gesture]) -> None:
     """What a browser writes to the native host."""
-    maps: Iterable[dict[str, Any]] = (
-        {"type": "connect"},
-        *map(to_map, (Hello(VERSION, "camel-lab"), *messages)),
-    )
+    maps = [{"type": "connect"}, *map(to_map, (Hello(VERSION, "camel-lab"), *messages))]
     texts = (json.dumps(each).encode() for each in maps)
     path.write_bytes(b"".join(len(text).to_bytes(4, sys.byteorder) + text for text in texts))

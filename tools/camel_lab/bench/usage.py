@@ -11,13 +11,21 @@ from cameld.errors import UserError
 
 _MOST_RUNS = 7
 # The kernel's peak for a child starts from its parent's size, so the parent must be small.
+# It also adopts orphans, or Chromium's helpers would not be counted.
 _WATCHER = """
-import os, sys, time
+import contextlib, ctypes, os, resource, sys, time
+PR_SET_CHILD_SUBREAPER = 36
+ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 start_s = time.perf_counter()
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
-_, status, used = os.wait4(child, 0)
-print(time.perf_counter() - start_s, used.ru_utime + used.ru_stime, used.ru_maxrss)
+_, status = os.waitpid(child, 0)
+wall_s = time.perf_counter() - start_s
+with contextlib.suppress(ChildProcessError):
+    while os.waitpid(-1, os.WNOHANG)[0]:
+        pass
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(wall_s, used.ru_utime + used.ru_stime, used.ru_maxrss)
 sys.exit(status != 0)
 """
 
