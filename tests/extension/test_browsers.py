@@ -184,10 +184,15 @@ def test_rests_while_nothing_comes_of_gestures_and_wakes_when_asked(browser, dae
         with daemon.connect() as client:
             return client.status()
 
+    def scroll_once():
+        browser.wheel(4)
+        eventually(lambda: not gesturing(daemon), "the scroll's end")
+        return any(each["resting"] for each in status()["clients"])
+
     before = webext.Heard(daemon)
     with before.client:
         visit(browser, before, "<div style='height: 99999px'></div>")
-    eventually(lambda: browser.touch(FLICK) or status()["clients"][-1]["resting"], "the rest")
+    eventually(scroll_once, "the rest")
     with browser.popup() as popup:
         eventually(lambda: text(popup, "#state") == "Resting", "the popup")
     gestures, scroll_y = status()["gestures"], browser.run("scrollY")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from cameld.protocol.messages import Record
+
 HELLO = {"type": "hello", "version": 1}
 
 
@@ -61,6 +63,18 @@ def test_has_the_pages_sent_again_if_the_daemon_forgets_them(browser):
     gesture = {"page": 7, "seq": 1, "kind": "scroll", "phase": "begin", "speed": 500}
     browser.send({"type": "gesture", **gesture})
     assert browser.receive() == {"type": "link", "up": True}
+
+
+def test_passes_on_the_start_and_the_end_of_a_rest(browser, daemon):
+    browser.send({**HELLO, "can_rest": True})
+    browser.send({"type": "page", "page": 1, "features": {}})
+    for seq, phase in enumerate(["begin", "end"] * 20):
+        gesture = {"page": 1, "seq": seq, "kind": "scroll", "phase": phase, "speed": 500}
+        browser.send({"type": "gesture", **gesture})
+    assert browser.receive() == {"type": "rest", "resting": True}
+    with daemon.connect() as recorder:
+        recorder.request(Record())
+        assert browser.receive() == {"type": "rest", "resting": False}
 
 
 def test_finds_a_restarted_daemon_unasked(browser, daemon):

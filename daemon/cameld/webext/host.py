@@ -2,8 +2,9 @@
 
 The browser starts one and keeps it for as long as it runs. The extension sends messages of the
 socket protocol, and two that are for the host: `connect` and `calibrate`. The host writes `link`
-whenever the daemon comes or goes, and an `answer` to each message that has an `ask` number. Other
-replies stop here, since waking the browser for a decision that it cannot apply wastes energy.
+whenever the daemon comes or goes, an `answer` to each message that has an `ask` number, and the
+daemon's `rest`. Other replies stop here, since waking the browser for a decision that it cannot
+apply wastes energy.
 """
 
 import json
@@ -56,6 +57,7 @@ class Host:
                 return
             else:
                 self._handle(message)
+                self._drain()  # a `rest` may have been read along with the reply
 
     def _handle(self, message: Reply) -> None:
         ask = message.pop("ask", None)
@@ -107,8 +109,9 @@ class Host:
 
     def _drain(self) -> None:
         try:
-            while self._daemon and self._daemon.receive(0):
-                pass
+            while self._daemon and (message := self._daemon.receive(0)):
+                if message["type"] == "rest":
+                    _write(message)
         except Disconnected as error:
             self._lose(error)
 
