@@ -93,6 +93,14 @@ def test_an_acknowledged_complaint_is_a_rating_that_survives_a_kill(daemon, brow
     assert (kept.source, kept.acceptable, kept.scene.kind) == ("choppy", False, "scroll")
 
 
+def test_erasing_also_forgets_a_complaint_that_was_not_yet_learned(browser):
+    factory = target(browser, 100.0)
+    browser.request(Complaint(PAGE.page), "ok")
+    assert target(browser, 100.0) > factory
+    browser.request(Erase(), "saved")
+    assert target(browser, 100.0) == factory
+
+
 def test_a_complaint_in_the_model_still_counts_after_a_restart(daemon, browser):
     calibrate(browser)
     taste = replace(easy_taste(), complaints=(rating(50.0, False, "choppy"),))

@@ -17,6 +17,7 @@ from cameld.policy.events import (
     Conditions,
     Decide,
     Doubt,
+    Erased,
     Event,
     Joined,
     Left,
@@ -83,6 +84,8 @@ class Controller:
                 return self._reconsider(now_s)
             case Choppy(client, page):
                 return self._complaint(client, page, now_s)
+            case Erased(client):
+                self._clients[client].boost = 1.0
             case Left(client):
                 epilogue = self._finish(client, now_s)
                 self._clients.pop(client, None)

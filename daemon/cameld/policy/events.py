@@ -31,6 +31,13 @@ class Choppy:
 
 
 @dataclass(frozen=True, slots=True)
+class Erased:
+    """The user's data is gone, and complaints with it."""
+
+    client: int
+
+
+@dataclass(frozen=True, slots=True)
 class Left:
     client: int
 
@@ -49,7 +56,7 @@ class Tick:
     """`Controller.deadline_s` has come."""
 
 
-Event = Joined | Received | Choppy | Left | Conditions | Tick
+Event = Joined | Received | Choppy | Erased | Left | Conditions | Tick
 
 
 class Apply(NamedTuple):

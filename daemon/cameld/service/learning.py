@@ -17,7 +17,7 @@ import structlog
 from cameld.learn.store import Store
 from cameld.learn.store_fps import UserFps
 from cameld.learn.store_records import StoreError
-from cameld.policy.events import Observed, Rejected, Spent
+from cameld.policy.events import Erased, Observed, Rejected, Spent
 from cameld.protocol import messages
 from cameld.protocol.messages import ProtocolError
 from cameld.service.connection import Connection
@@ -237,6 +237,9 @@ class Learning:
         self._problems.pop(connection.peer.uid, None)
         self._service.users.requests[messages.Erase](connection, erase, now_s)
         self.fps.reload()
+        for client, session in self._service.sessions.items():
+            if session.connection.peer.uid == connection.peer.uid:
+                self._service.feed(Erased(client), now_s)
 
 
 def _due(store: Store) -> list[int]:
