@@ -52,6 +52,13 @@ def test_viewports_tell_pictures_from_text(show):
     assert found.features["image_share"] == 0.5
 
 
+def test_content_that_the_browser_skips_is_counted_but_not_drawn(show):
+    closed = "<details><summary>abc</summary><p>unseen</p></details>"
+    far = "<div style='margin-top: 9999px; content-visibility: auto'><p>unseen</p></div>"
+    found = show(closed + far).features().features
+    assert (found["tag.p"], found["text_chars"]) == (2, 3)
+
+
 def test_a_long_page_is_read_in_small_steps_into_few_bands(show):
     tab = show("<p class=a>text</p>" * 17_000)
     found = tab.features()

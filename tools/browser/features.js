@@ -89,7 +89,8 @@ globalThis.cameldFeatures = (() => {
   const firstChild = getter(Node, "firstChild");
   const nextSibling = getter(Node, "nextSibling");
   const localName = getter(Element, "localName");
-  const { getAttribute, getAttributeNames, getBoundingClientRect } = Element.prototype;
+  const { checkVisibility, getAttribute, getAttributeNames, getBoundingClientRect } =
+    Element.prototype;
 
   function attributeName(name) {
     if (ATTRIBUTES.has(name)) return name;
@@ -120,6 +121,8 @@ globalThis.cameldFeatures = (() => {
 
   /** Where an element is on the page and what drawing it takes, or null if it draws nothing. */
   function measure(view, element, tag) {
+    // Asking where skipped content is would make the browser lay it out, one subtree at a time.
+    if (!checkVisibility.call(element, { contentVisibilityAuto: true })) return null;
     const { top, left, right, height } = getBoundingClientRect.call(element);
     const width = Math.min(right, view.width) - Math.max(left, 0);
     if (width <= 0 || height <= 0) return null;
