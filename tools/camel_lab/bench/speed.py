@@ -1,9 +1,10 @@
 """Times the daemon from outside, through its socket."""
 
 import socket
+import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -68,6 +69,14 @@ def replies(daemon: Daemon, pages: Sequence[Page], rounds: Iterable[int]) -> dic
         name: {"median": median(values), "p99": float(np.percentile(values, 99))}
         for name, values in samples_us.items()
     }
+
+
+def each_with_a_process(rounds: Iterable[int]) -> Iterator[int]:
+    """A page often comes with a new renderer, and the daemon then has to search /proc."""
+    for number in rounds:
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+            time.sleep(_FRAME_S)
+            yield number
 
 
 def _exchange(peer: socket.socket, message: Page | Gesture, expected: bytes) -> Callable[[], None]:

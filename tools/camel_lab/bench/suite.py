@@ -10,7 +10,7 @@ from rich.progress import track
 
 from camel_lab.bench import inputs, pacer, rig, speed, usage
 
-_FRAMES_AN_UPDATE = 6  # the extension samples a gesture's speed every 100 ms
+_FRAMES_AN_UPDATE = 6  # a little more often than the extension looks at a gesture
 _STARTS = 3
 
 
@@ -51,6 +51,8 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
         large = inputs.enlarged(pages[0], 10)
         tenfold = speed.replies(daemon, [large], counted("Large pages", rounds // 10))
         results["tenfold_page_us"] = {name: tenfold[name] for name in ("page_cpu", "first_gesture")}
+        unsettled = speed.each_with_a_process(counted("Pages in new processes", rounds // 4))
+        results["new_process_page_us"] = speed.replies(daemon, pages, unsettled)["page_cpu"]
         results["ready_s"] = speed.ready_s(daemon, _STARTS)
         camelctl = Path(sysconfig.get_path("scripts"), "camelctl")
         status = usage.typical(lambda: usage.run([camelctl, "--socket", daemon.socket, "status"]))

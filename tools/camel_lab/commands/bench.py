@@ -68,6 +68,7 @@ def _daemon(quick: bool, board: str, as_json: bool) -> None:
     rows = [(label, results["replies_us"][name]) for name, label in _REPLIES.items()]
     tenfold = results["tenfold_page_us"]
     rows += [
+        ("Page after a process has started, all CPU time", results["new_process_page_us"]),
         ("Page of ten times the size, all CPU time", tenfold["page_cpu"]),
         ("First gesture message on it", tenfold["first_gesture"]),
     ]
