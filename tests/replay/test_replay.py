@@ -1,5 +1,4 @@
 import json
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from camel_lab.traces import DEMO, read_gestures
 from cameld.board import board_names, load_board
 from cameld.protocol.messages import Pause
 from support import needs
+from support.service import short_folder
 from support.sysfs import make_tree
 from support.touch import evemu, protocol_b, stroke
 
@@ -38,8 +38,8 @@ def trace(tmp_path):
 
 @pytest.fixture
 def home():
-    with tempfile.TemporaryDirectory(prefix="cameld-") as directory:  # short enough for a socket
-        yield Path(directory)
+    with short_folder() as directory:
+        yield directory
 
 
 def test_the_demo_saves_energy_on_every_kind_of_gesture():

@@ -11,8 +11,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, TypeAdapter
 
 from cameld import paths
-from cameld.chromium.runs import THREADS as THREADS
-from cameld.chromium.runs import Run as Run
+from cameld.chromium.runs import THREADS, Run
 from cameld.errors import UserError
 from cameld.protocol.messages import Features, Kind
 

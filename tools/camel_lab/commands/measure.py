@@ -33,6 +33,7 @@ from cameld.errors import UserError
     "--socket",
     type=click.Path(path_type=Path, readable=False),
     default=paths.SOCKET,
+    envvar="CAMELD_SOCKET",
     show_default=True,
     help="The daemon's socket.",
 )
@@ -45,10 +46,9 @@ def command(
     Plays the same gestures in Chromium with cameld on and off by turns. Needs root or the admin
     group, and a machine that is otherwise idle.
     """
-    from rich.console import Console
-    from rich.progress import track
 
     from camel_lab import metering
+    from camel_lab.terminal import with_progress
     from camel_lab.traces import read_gestures
     from cameld.profiling.loan import borrow, page_files
 
@@ -60,8 +60,7 @@ def command(
         if obstacle := loan.client.status()["mode"]["obstacle"]:
             raise UserError(f"cameld is standing by ({obstacle}): run `camelctl mode always`")
         turns = metering.measure(loan, list(islice(cycle(files), rounds)), gestures)
-        console = Console(stderr=True)
-        shown = track(turns, "Measuring", rounds, console=console, disable=not console.is_terminal)
+        shown = with_progress(turns, "Measuring", rounds)
         result = metering.summarise(list(shown)) | {"sensor": loan.sensor}
     if as_json:
         print_json(result)

@@ -7,9 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import track
-
 from camel_lab import measurements
 from camel_lab.daemon import Daemon
 from camel_lab.measurements import SHIPPED, PageData
@@ -18,6 +15,7 @@ from camel_lab.replay.play import Played, play
 from camel_lab.sim.strokes import strokes_on
 from camel_lab.sim.sysfs import write_sysfs
 from camel_lab.sim.workload import workloads
+from camel_lab.terminal import with_progress
 from camel_lab.traces import TraceGesture
 from cameld.board import Board, board_names, load_board
 from cameld.chromium.saved_page import read_page
@@ -83,13 +81,7 @@ def replay(
         _mention_doubts(client.status(), board)
         # Someone's own daemon would learn from simulated frames as if they were real.
         playing = play(client, board, page, strokes, loads, feed_frames=socket is None)
-        console = Console(stderr=True)
-        quiet = not console.is_terminal
-        return board, list(
-            track(
-                playing, "Replaying", len(strokes), console=console, transient=True, disable=quiet
-            )
-        )
+        return board, list(with_progress(playing, "Replaying", len(strokes)))
 
 
 def _mention_doubts(status: Reply, board: Board) -> None:

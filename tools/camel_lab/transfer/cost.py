@@ -1,11 +1,10 @@
 """Times the real training process, start-up included, on a full store of reports."""
 
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from camel_lab.bench import usage
 from camel_lab.bench.inputs import add_reports
 from cameld.board import load_board
 from cameld.errors import UserError
@@ -14,13 +13,6 @@ from cameld.learn.store_fps import MOST_SAMPLES, fingerprint
 from cameld.learn.trainer import command, environment
 
 _BOARD = "odroid-xu3"
-# The kernel's peak for a child starts from its parent's size, so the parent must be small.
-_WATCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
-"""
 
 
 def retraining_cost() -> dict[str, float]:
@@ -31,14 +23,10 @@ def retraining_cost() -> dict[str, float]:
         trainer = command(Path(scratch), fingerprint(board), ["0"])
         never_written, kept_open = os.pipe()
         try:
-            printed = subprocess.check_output(
-                [sys.executable, "-c", _WATCHER, *trainer],
-                stdin=never_written,
-                env=environment(),
-            )
+            used = usage.run(trainer, stdin=never_written, env=environment())
         finally:
             os.close(never_written)
             os.close(kept_open)
         if not user.shelf.generations():
             raise UserError("the trainer made no model, so its cost means nothing")
-    return dict(zip(("retraining_s", "retraining_mb"), map(float, printed.split()), strict=True))
+    return {"retraining_s": used.cpu_ms / 1000, "retraining_mb": used.peak_mb or 0.0}
