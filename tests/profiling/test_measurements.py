@@ -91,7 +91,7 @@ def test_a_recorded_gesture_keeps_its_distance():
 
 def test_each_round_holds_every_quota_and_a_free_run():
     steps = plan.under_quotas("a", (0.1, 0.2))
-    assert set(Counter(steps).values()) == {3}
+    assert set(Counter(steps).values()) == {7}
     assert set(steps[:3]) == set(steps[3:6]) == set(steps)
     assert {step.cpu_quota for step in steps} == {None, 0.1, 0.2}
 

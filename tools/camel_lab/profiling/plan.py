@@ -22,7 +22,7 @@ WARM_UP = (Stroke("pinch", 800, duration_s=0.15), Stroke("scroll", 800, duration
 # A throttled browser takes longer to reach its pace, and gives fewer frames to count.
 _LONG_SCROLL = Stroke("scroll", 800, duration_s=1.0, lead_s=0.2)
 _LONG_PINCH = Stroke("pinch", 400, duration_s=1.0, lead_s=0.2)
-_ROUNDS = 3
+_ROUNDS = 7  # repeats differ by about 15%: with fewer, noise would hide the simulator's error
 
 
 @dataclass(frozen=True)
