@@ -115,6 +115,23 @@ def test_a_steady_scroll_still_notices_what_comes_into_view():
     assert bench.decision.target_fps == pytest.approx(28 + 8)
 
 
+def test_turning_round_at_a_steady_speed_is_noticed_at_once():
+    bench = Bench(margin=0)
+    bench.handle(Received(0, Page(1, {}, ({"extra": 8}, {}, {}), 1000)))
+    for phase, scroll_y in (("begin", 1000), ("update", 1020), ("update", 1010)):
+        bench.gesture(phase, after_s=0.02, scroll_y=scroll_y)
+    assert bench.decision.target_fps == pytest.approx(28 + 8)
+
+
+def test_a_last_change_of_speed_does_not_reprice_the_whole_gesture():
+    def joules(last_speed):
+        bench = Bench()
+        bench.gesture("begin", 2500), bench.gesture("update", last_speed, after_s=2)
+        return only(Spent, bench.gesture("end", after_s=0))[0].joules
+
+    assert joules(60) == pytest.approx(joules(2500))
+
+
 def test_a_wavering_speed_does_not_make_it_flap():
     bench = Bench()
     bench.gesture("begin", 1000)

@@ -1,5 +1,7 @@
 from itertools import pairwise
 
+import pytest
+
 from cameld.policy.events import Decide, Observed, Received
 from cameld.protocol.messages import Frames
 from support.policy import Bench, only
@@ -25,6 +27,15 @@ def test_one_slow_frame_is_made_good_without_raising_the_clocks():
     bench.frames(target_fps - 5.5)
     assert bench.decision.target_fps > target_fps
     assert bench.rung == before
+
+
+@pytest.mark.parametrize("ms", [100, 250])
+def test_a_shortfall_too_small_for_any_one_report_is_still_corrected(ms):
+    bench = scrolling()
+    before, target_fps = bench.rung, bench.decision.target_fps
+    for _ in range(1500 // ms):
+        bench.frames(0.9 * target_fps, ms)
+    assert bench.rung > before
 
 
 def test_it_comes_down_slowly_and_all_the_way():

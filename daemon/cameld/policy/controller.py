@@ -63,10 +63,10 @@ class Controller:
         return [visit.plan.page for visit in known.visits.values()] if known else []
 
     def can_help(self, client: int) -> bool:
-        """Whether a gesture of this client's could change anything just now."""
+        """Whether this client's gestures could change anything, while cameld is enabled."""
         known, conditions = self._clients[client], self._conditions
         caps = bool(self._ladder.rungs) and known.can_be_capped(conditions)
-        return conditions.enabled and (caps or known.can_be_thinned(conditions))
+        return caps or known.can_be_thinned(conditions)
 
     def retune(self, tuning: Tuning) -> None:
         self._tuning = tuning

@@ -61,19 +61,20 @@ class Course:
         self.seq, self.heard_s = gesture.seq, now_s
         samples = self._samples
         samples.append((now_s, gesture.speed))
+        visit, direction = self.visit, self._direction
+        if gesture.scroll_y is not None and gesture.scroll_y != visit.scroll_y:
+            self._direction = 1 if gesture.scroll_y > visit.scroll_y else -1
+            visit.scroll_y = gesture.scroll_y
         same = abs(gesture.speed - self._speed_px_s) < self._speed_px_s * _SAME_SPEED
-        if same and now_s - self._followed_s < _STALE_S:
+        if same and direction == self._direction and now_s - self._followed_s < _STALE_S:
             return False
         self._followed_s = now_s
+        self.meter(now_s)
         while now_s - samples[0][0] > _SPEED_WINDOW_S:
             samples.popleft()
         speed_px_s = sum([speed for _, speed in samples]) / len(samples)
         self._count_due(min(self._speed_px_s, speed_px_s) or speed_px_s, now_s)
         self._speed_px_s = speed_px_s
-        visit = self.visit
-        if gesture.scroll_y is not None and gesture.scroll_y != visit.scroll_y:
-            self._direction = 1 if gesture.scroll_y > visit.scroll_y else -1
-            visit.scroll_y = gesture.scroll_y
         self._view = view_at(visit.plan.page, visit.scroll_y, self._speed_px_s, self._direction)
         return True
 
@@ -116,7 +117,8 @@ class Course:
         if self.rung is None:
             return None
         trust = self.visit.trust[self.kind]
-        if self._debt.is_serious and feedback.missed(wanted_fps, frames.fps, window_s):
+        if self._debt.blames_clocks(wanted_fps, frames.fps, window_s):
+            self.meter(now_s)
             # One small miss is usually a slow frame. Anything more shows the rung's real capacity.
             saturated = self._least_rung or frames.fps < wanted_fps * _SATURATED
             expected_fps = self._capacities()[self.rung] if saturated else wanted_fps / trust.share

@@ -10,6 +10,7 @@ _REPAY_S = 0.13
 _MOST_DEBT_FRAMES = 8.0
 _FORGIVEN_FRAMES = 0.9  # a window's edges cut off up to one
 _SERIOUS_FRAMES = 1.5
+_SLIDING_FRAMES = 3.0
 
 
 def missed(asked_fps: float, fps: float, window_s: float) -> bool:
@@ -67,10 +68,14 @@ class Debt:
     def add(self, target_fps: float, fps: float, window_s: float) -> None:
         self.frames = min(max(self.frames + (target_fps - fps) * window_s, -1), _MOST_DEBT_FRAMES)
 
-    @property
-    def is_serious(self) -> bool:
-        """Less comes of one heavy frame that the governor was slow to meet. No cap cures that."""
-        return self.frames >= _SERIOUS_FRAMES
+    def blames_clocks(self, target_fps: float, fps: float, window_s: float) -> bool:
+        """After `add`: whether that window was a plain miss, or one more in a slow slide.
+
+        A small debt comes of one heavy frame that the governor was slow to meet. No cap cures that.
+        """
+        if self.frames >= _SLIDING_FRAMES:
+            return fps < target_fps * (1 - _TOLERANCE)
+        return self.frames >= _SERIOUS_FRAMES and missed(target_fps, fps, window_s)
 
     @property
     def extra_hz(self) -> float:
