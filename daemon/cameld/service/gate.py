@@ -72,6 +72,11 @@ class Gate:
         """0 when not paused; infinite in a pause without an end."""
         return max(0.0, self._paused_until_s - _now_s())
 
+    @property
+    def held_off(self) -> bool:
+        """By somebody's order, which another will end. A change of power may come unannounced."""
+        return self.asleep or self.mode.mode == "off" or self.pause_left_s > 0
+
     def obstacle(self, read_power: Callable[[], Power]) -> str | None:
         """Why cameld may not act now, or None if it may."""
         if self.asleep:

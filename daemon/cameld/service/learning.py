@@ -64,8 +64,13 @@ class Learning:
 
     @property
     def heeds_gestures(self) -> bool:
-        """Work is running that a gesture must stop, or is waiting for a spell without any."""
-        return self.trainer.running or self.trials.running or self._waiting_on_charger()
+        """Work is running that a gesture must stop, or training waits for a spell without any.
+
+        A waiting profiler does not count: it needs a dark screen, and may wait for ever.
+        """
+        if self.trainer.running or self.trials.running:
+            return True
+        return self._news and self._service.machine.power().external
 
     def problems(self, peer: Peer) -> list[str]:
         own = [why for uid, why in self._problems.items() if uid is None or peer.sees(uid)]
@@ -114,12 +119,10 @@ class Learning:
         """Call when the machine's state may have changed."""
         self.trainer.look()
         self.trials.look()
+        wanted = (self._news or self.trials.waiting) and not self.trainer.running
         due_s = max(self._active_s + self._idle_s, self._not_before_s)
-        self._service.loop.call_at(due_s if self._waiting_on_charger() else None, self._when_idle)
-
-    def _waiting_on_charger(self) -> bool:
-        wanted = (self._news or self.trials.waiting is not None) and not self.trainer.running
-        return wanted and self._service.machine.power().external
+        plugged_in = wanted and self._service.machine.power().external
+        self._service.loop.call_at(due_s if plugged_in else None, self._when_idle)
 
     # Training
 

@@ -175,7 +175,7 @@ class Service:
         for client, session in self.sessions.items():
             if session.hello.can_rest:
                 session.review_rest(
-                    self._controller.can_help(client)
+                    (self._controller.can_help(client) and not self.gate.held_off)
                     or self._recorders.watch(session.connection)
                     or self.learning.heeds_gestures
                 )

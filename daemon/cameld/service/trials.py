@@ -120,9 +120,8 @@ class Trials:
             self.end("its client fell silent")
 
     def _forbidden(self) -> str | None:
-        gate = self._service.gate
-        standing_by = gate.asleep or gate.pause_left_s or gate.mode.mode == "off"
-        return f"cameld is standing by ({self._service.obstacle})" if standing_by else None
+        service = self._service
+        return f"cameld is standing by ({service.obstacle})" if service.gate.held_off else None
 
     def _borrow(self, connection: Connection, borrow: messages.Borrow, _now_s: float) -> None:
         self._service.admins.require(connection.peer)
@@ -132,7 +131,7 @@ class Trials:
             if self.waiting:
                 raise ProtocolError("busy", "another client already waits to profile this board")
             self.waiting = connection
-            self._service.review_conditions()
+            self._learning.review()
             return
         busy = "another client is profiling or measuring" if self._borrower else None
         if why := busy or self._forbidden() or self._learning.obstacle(on_battery_too=True):
