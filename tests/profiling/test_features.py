@@ -54,9 +54,10 @@ def test_viewports_tell_pictures_from_text(show):
 
 def test_content_that_the_browser_skips_is_counted_but_not_drawn(show):
     closed = "<details><summary>abc</summary><p>unseen</p></details>"
-    far = "<div style='margin-top: 9999px; content-visibility: auto'><p>unseen</p></div>"
-    found = show(closed + far).features().features
-    assert (found["tag.p"], found["text_chars"]) == (2, 3)
+    far = "<div style='margin-top: 999em; height: 99em; content-visibility: auto'><p>unseen"
+    found = show(closed + far).features()
+    assert (found.features["tag.p"], found.features["text_chars"]) == (2, 3)
+    assert found.viewports[-1]["image_share"] > 0.8
 
 
 def test_a_long_page_is_read_in_small_steps_into_few_bands(show):

@@ -92,6 +92,9 @@ globalThis.cameldFeatures = (() => {
   const { checkVisibility, getAttribute, getAttributeNames, getBoundingClientRect } =
     Element.prototype;
 
+  const firstElementChild = getter(Element, "firstElementChild");
+  const isRendered = (element) => checkVisibility.call(element, { contentVisibilityAuto: true });
+
   function attributeName(name) {
     if (ATTRIBUTES.has(name)) return name;
     return /^(data(?=-)|aria(?=-)|on)/.exec(name)?.[0] ?? "other";
@@ -122,7 +125,7 @@ globalThis.cameldFeatures = (() => {
   /** Where an element is on the page and what drawing it takes, or null if it draws nothing. */
   function measure(view, element, tag) {
     // Asking where skipped content is would make the browser lay it out, one subtree at a time.
-    if (!checkVisibility.call(element, { contentVisibilityAuto: true })) return null;
+    if (!isRendered(element)) return null;
     const { top, left, right, height } = getBoundingClientRect.call(element);
     const width = Math.min(right, view.width) - Math.max(left, 0);
     if (width <= 0 || height <= 0) return null;
@@ -135,6 +138,9 @@ globalThis.cameldFeatures = (() => {
     const pinned = position === "fixed" || position === "sticky";
     const animated = style.animationName !== "none";
     const layer = pinned || animated || style.willChange !== "auto" || tag === "video";
+    // What is put off until it is scrolled to could be anything, and pictures need most frames.
+    const inside = style.contentVisibility === "auto" && firstElementChild(element);
+    const putOff = inside && checkVisibility.call(inside) && !isRendered(inside);
     const area = width * height;
     return {
       top: top + view.window.scrollY,
@@ -155,7 +161,7 @@ globalThis.cameldFeatures = (() => {
       shadows: +(style.boxShadow !== "none" || style.textShadow !== "none"),
       effects: +(style.opacity !== "1" || style.filter !== "none"),
       layers: +layer,
-      image: picture ? area : 0,
+      image: picture || putOff ? area : 0,
       text: 0,
       paint: background || picture ? area : 0,
       layer: layer ? area : 0,
