@@ -87,6 +87,7 @@ def test_the_quick_study_ranks_the_policies_and_writes_one_page(tmp_path):
     assert violations["cameld"] < violations["camel-paper"]
     page = (tmp_path / "report.html").read_text()
     assert "data:image/png" in page
+    assert f"<td>{100 * saving['cameld'] / saving['oracle']:.3g} %</td>" in page
     assert "http" not in page.split("base64")[0]
     result["boards"]["<script>"] = result["boards"]["pixel-2"]
     assert "<script>" not in report.page(result)

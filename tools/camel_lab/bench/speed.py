@@ -24,6 +24,7 @@ from cameld.protocol.messages import KINDS, Frames, Gesture, Page, to_map
 _FRAME_S = 1 / 60
 _SPEEDS_PX_S = (80.0, 250.0, 600.0, 1500.0, 4000.0)
 _FRAMES_A_REPORT = 15
+_UNSTEADINESS = 0.15  # of a real finger's speed: an even one would let most updates be skipped
 _WARMING_ROUNDS = 2
 
 
@@ -95,11 +96,12 @@ def scrolling_share(daemon: Daemon, page: Page, seconds: float, frames_an_update
     with connect_browser(daemon) as client:
         client.page(page)
         decision = client.gesture(Gesture(page.page, 0, "scroll", "begin", 400.0, 0.0))
+        random = np.random.default_rng(0)
         before_ns, _ = _scheduled(daemon)
         start_s, scroll_y = time.monotonic(), 0.0
         for frame in range(1, round(seconds / _FRAME_S) + 1):
             time.sleep(max(0, start_s + frame * _FRAME_S - time.monotonic()))
-            speed = 500 + 300 * float(np.sin(frame / 20))
+            speed = (500 + 300 * float(np.sin(frame / 20))) * random.lognormal(sigma=_UNSTEADINESS)
             scroll_y += speed * _FRAME_S
             if frame % frames_an_update == 0:
                 update = Gesture(page.page, frame, "scroll", "update", speed, scroll_y)

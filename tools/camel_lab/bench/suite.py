@@ -1,7 +1,6 @@
 """Runs the daemon's speed measurements, and holds each against its target."""
 
 import sysconfig
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +8,10 @@ from rich.console import Console
 from rich.progress import track
 
 from camel_lab.bench import inputs, pacer, rig, speed, usage
+from camel_lab.checks import Check, at_least, at_most
 
 _FRAMES_AN_UPDATE = 6  # a little more often than the extension looks at a gesture
 _STARTS = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Check:
-    what: str
-    value: float
-    unit: str
-    target: str
-    met: bool
 
 
 def measure(board: str, quick: bool) -> dict[str, Any]:
@@ -62,22 +53,19 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
 
 
 def checks(results: dict[str, Any]) -> list[Check]:
-    def at_least(what: str, value: float, unit: str, bound: float) -> Check:
-        return Check(what, value, unit, f"≥ {bound:g}", value >= bound)
-
-    def at_most(what: str, value: float, unit: str, bound: float) -> Check:
-        return Check(what, value, unit, f"≤ {bound:g}", value <= bound)
-
     def lead(name: str, statistic: str = "median") -> float:
         times_us = results["replies_us"]
         return float(times_us["paper_search"][statistic] / times_us[name][statistic])
 
     idle, share = results["idle"], results["scrolling_share"]
+    search_us = results["replies_us"]["paper_search"]["median"]
+    new_page_us = results["new_process_page_us"]["median"]
     return [
         at_least("Paper's search / first gesture, medians", lead("first_gesture"), "×", 5),
         at_least("Paper's search / first gesture, p99s", lead("first_gesture", "p99"), "×", 2),
         at_least("Paper's search / page, to its reply", lead("page"), "×", 1),
         at_least("Paper's search / page, all CPU time", lead("page_cpu"), "×", 1),
+        at_least("The same, after a process has started", search_us / new_page_us, "×", 1),
         at_most("Scrolling, 10 updates a second", share["10_hz"] * 100, "% of a core", 0.5),
         at_most("Scrolling, 60 updates a second", share["60_hz"] * 100, "% of a core", 0.5),
         at_most(f"Wake-ups in {idle['seconds']} s idle", idle["wakeups"], "", 0),

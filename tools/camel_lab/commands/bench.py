@@ -76,8 +76,7 @@ def _daemon(quick: bool, board: str, as_json: bool) -> None:
         replies.add_row(label, f"{times_us['median']:.0f}", f"{times_us['p99']:.0f}")
     targets = _table("Check", "value", "target", "")
     for check in checks:
-        value = f"{check.value:.3g} {check.unit}".strip()
-        targets.add_row(check.what, value, check.target, "met" if check.met else "[red]missed")
+        targets.add_row(*check.cells(), style=None if check.met else "red")
     Console().print(replies, targets, f"All {results['basis']}.")
 
 

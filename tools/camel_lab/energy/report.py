@@ -10,6 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from camel_lab.energy import targets
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -46,7 +48,7 @@ def print_tables(result: Result) -> None:
     for title, (headings, *rows) in _tables(result):
         table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, padding=0)
         for index, heading in enumerate(headings):
-            table.add_column(heading, justify="right" if index else "left", no_wrap=not index)
+            table.add_column(heading, justify="right" if index else "left", overflow="fold")
         for row in rows:
             table.add_row(*row)
         console.print(table)
@@ -78,6 +80,8 @@ def _tables(result: Result) -> Iterator[tuple[str, Rows]]:
             for name, scores in result["policies"].items()
         ],
     )
+    checks = [check.cells() for check in targets.checks(result)]
+    yield "cameld against its targets", [["Check", "Result", "Target", ""], *checks]
     names = list(result["margins"])
     yield (
         "Saving at violations, by margin",

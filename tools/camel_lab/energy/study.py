@@ -26,12 +26,21 @@ from cameld.protocol.messages import KINDS, Kind
 
 BOARDS = ("odroid-xu3", "huawei-p9", "pixel-2", "xiaomi-mi-9")  # the paper's four
 
+_STOCK = {
+    "stock browser": Conditions(),
+    "stock browser, profiled board": Conditions(profiled=True),
+    "stock browser, pacer": Conditions(pacer=True),
+    "stock browser, pacer, profiled board": Conditions(profiled=True, pacer=True),
+}
 SCENARIOS = {
     "uncalibrated user": Scenario(calibrated=False),
-    "stock browser": Scenario(STOCK),
-    "stock browser, profiled board": Scenario(STOCK, Conditions(profiled=True)),
-    "stock browser, pacer": Scenario(STOCK, Conditions(pacer=True)),
-    "stock browser, pacer, profiled board": Scenario(STOCK, Conditions(profiled=True, pacer=True)),
+    **{
+        name + ", extension charged" * charged: Scenario(
+            STOCK, conditions, extension_charged=charged
+        )
+        for charged in (False, True)
+        for name, conditions in _STOCK.items()
+    },
     **{
         f"{field.name.replace('_', ' ')} × {factor}": Scenario(error=Error(**{field.name: factor}))
         for field, factor in product(fields(Error), (0.5, 2))

@@ -40,6 +40,7 @@ class Scenario:
     hello: Hello = PATCHED
     conditions: Conditions = field(default_factory=Conditions)
     calibrated: bool = True
+    extension_charged: bool = False  # for the CPU time that it adds inside the browser
     error: assumptions.Error = field(default_factory=assumptions.Error)
     tuning: Tuning = field(default_factory=Tuning)
 
@@ -98,8 +99,9 @@ class Trial:
             for browser, visit in zip(browsers, self.visits, strict=True):
                 browser.start(visit.strokes[turn])
             outcome = self.play_turn(turn, Governor(), Browsers(browsers))
-            own_s = np.array([browser.finish() for browser in browsers])
+            own_s = np.array([browser.finish() for browser in browsers]) * scenario.error.own_work
             own_s += scenario.conditions.pacer * assumptions.PACER_SHARE * outcome.seconds
+            own_s += scenario.extension_charged * assumptions.EXTENSION_SHARE * outcome.seconds
             outcomes.append(replace(outcome, joules=outcome.joules + daemon_joules(real, own_s)))
         return outcomes
 

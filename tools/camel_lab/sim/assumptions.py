@@ -43,6 +43,7 @@ RASTER_SLACK_S = 0.25  # tiles are painted ahead, so raster may fall this far be
 PAGE_MESSAGE_S = 1500e-6
 OTHER_MESSAGE_S = 310e-6
 PACER_SHARE = 0.003  # of a host core, while a finger is down
+EXTENSION_SHARE = 0.013  # of a host core in a gesture, from `camel-lab evaluate extension`
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ class Error:
     """Factors by which the simulated board differs from the description that cameld is given."""
 
     cpu_speed: float = 1.0
+    cpu_power: float = 1.0
     gpu_speed: float = 1.0
     gpu_power: float = 1.0
     idle_power: float = 1.0
+    own_work: float = 1.0  # the daemon's
 
     def __call__(self, board: Board) -> Board:
         def scaled(steps: tuple[Step, ...], speed: float, power: float) -> tuple[Step, ...]:
@@ -64,7 +67,7 @@ class Error:
         return replace(
             board,
             clusters=tuple(
-                replace(cluster, steps=scaled(cluster.steps, self.cpu_speed, 1))
+                replace(cluster, steps=scaled(cluster.steps, self.cpu_speed, self.cpu_power))
                 for cluster in board.clusters
             ),
             gpu=scaled(board.gpu, self.gpu_speed, self.gpu_power),
