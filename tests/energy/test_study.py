@@ -95,6 +95,6 @@ def test_the_quick_study_ranks_the_policies_and_writes_one_page(tmp_path):
 
 def test_the_simulator_is_compared_only_where_a_quota_limits():
     result = run("evaluate", "simulator")
-    assert result["pages"] > 10
+    assert result["pages"] > 40
     assert all(case["measured_fps"] <= 54 for case in result["cases"])
-    assert result["fps_error"] < 0.2
+    assert result["fps_error"] < 0.13

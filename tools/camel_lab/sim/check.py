@@ -22,7 +22,7 @@ from cameld.chromium.runs import Run
 from cameld.protocol.messages import Kind
 
 _LIMITING = 0.9  # a quota counts if it cost at least a tenth of the frames
-_TAPE_OFFSETS = range(0, 100, 20)
+_STARTS = 20  # spread over the tape: a throttled second plays only a few of its frames
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def compare(pages: Sequence[PageData]) -> Iterator[Comparison]:
             if measured_fps > _LIMITING * runs[0].event_hz:
                 continue
             board = Board("quota", (Cluster((0,), "quota", (Step(1, quota, 1),)),))
-            jobs = [Job(loads[kind], _speeds(run), at) for run in runs for at in _TAPE_OFFSETS]
+            starts = np.arange(_STARTS) * len(loads[kind].tape) // 2 // _STARTS
+            jobs = [Job(loads[kind], _speeds(run), at) for run in runs for at in starts.tolist()]
             simulation = Simulation(board, jobs, Governor())
             simulation.rate_hz[:] = runs[0].event_hz
             simulated_fps = fmean(simulation.run().fps)
