@@ -1,19 +1,26 @@
 """The energy study's plots."""
 
 from collections.abc import Iterable, Mapping
-from itertools import product
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from camel_lab.energy.scores import Scores
 from camel_lab.plotting import OURS, REFERENCE, RIVAL, new_figure
+from camel_lab.sim.soc import Array
 
 _COLOURS = {"cameld": OURS, "oracle": REFERENCE, "perfect": REFERENCE}
-_LINEAR_PERCENT = 25  # beyond it the axis is squeezed, or `interactive` would crowd all others
-_SAVING_TICKS = (-60, -40, -25, -10, 0, 10, 20, 30, 40)
+_KNEE_PERCENT = -15  # below it the axis is squeezed, or `interactive` would crowd all others
+_SQUEEZE = 0.2
+_SAVING_TICKS = (-60, -30, -10, 0, 10, 20, 30, 40)
+# Offsets in points, and how the name is aligned there.
+_PLACES = [(6, 0, "left"), (-6, 0, "right"), (0, 9, "center"), (0, -10, "center")]
+_PLACES += [(x, y, side) for y in (8, -9, -12) for x, side in ((2, "left"), (-2, "right"))]
 
 
 def trade_off(result: Mapping[str, Any]) -> Figure:
@@ -26,12 +33,13 @@ def trade_off(result: Mapping[str, Any]) -> Figure:
     colours = [_COLOURS.get(name, RIVAL) for name in policies]
     violations, savings = _points(policies.values())
     axes.scatter(violations, savings, c=colours, zorder=3)
-    axes.set_yscale("symlog", linthresh=_LINEAR_PERCENT, linscale=0.6)
+    squeezes = (partial(_squeezed, by=_SQUEEZE), partial(_squeezed, by=1 / _SQUEEZE))
+    axes.set_yscale("function", functions=squeezes)
     axes.set_yticks(_SAVING_TICKS, [f"{tick}".replace("-", "−") for tick in _SAVING_TICKS])
     axes.set(
         xlim=0,
         xlabel="Gestures below the user's minimum frame rate, %",
-        ylabel="SoC energy saved against schedutil, %",
+        ylabel="SoC energy saved against schedutil, % (squeezed below −15)",
         title="Saving against violations (simulated boards and users; grey has hindsight)",
     )
     axes.legend(loc="lower right", frameon=False)
@@ -54,6 +62,12 @@ def models(studies: Mapping[str, Any]) -> Figure:
     return figure
 
 
+def _squeezed(percent: Array, by: float) -> Array:
+    return np.where(
+        percent < _KNEE_PERCENT, _KNEE_PERCENT + (percent - _KNEE_PERCENT) * by, percent
+    )
+
+
 def _points(scored: Iterable[Scores]) -> list[list[float]]:
     scored = list(scored)
     return [[100 * each[key] for each in scored] for key in ("violation_rate", "saving")]
@@ -64,10 +78,13 @@ def _name_points(axes: Axes, policies: Mapping[str, Scores]) -> None:
     axes.figure.canvas.draw()  # settles the layout
     points = list(zip(*_points(policies.values()), strict=True))
     taken = [Bbox([at, at]).padded(3) for at in axes.transData.transform(points)]
+    for line in axes.lines:
+        for ends in pairwise(axes.transData.transform(line.get_xydata())):
+            taken += [Bbox([at, at]).padded(1) for at in np.linspace(*ends, 20)]
     for name, point in zip(policies, points, strict=True):
         text = axes.annotate(name, point, (0, 0), textcoords="offset points", va="center")
         text.set_color(_COLOURS.get(name, RIVAL))
-        for rise, (shift, side) in product((0, 8, -8, 16, -16), ((6, "left"), (-6, "right"))):
+        for shift, rise, side in _PLACES:
             text.set(position=(shift, rise), ha=side)
             if not text.get_window_extent().count_overlaps(taken):
                 break
