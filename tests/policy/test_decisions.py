@@ -69,6 +69,14 @@ def test_standing_by_gives_everything_back_in_mid_gesture():
     assert (bench.setting, bench.decision.erf) == (None, 1)
 
 
+def test_a_stock_browser_is_worth_watching_only_with_the_pacer():
+    bench = Bench(STOCK)
+    bench.handle(Conditions(profiled=True))
+    assert not bench.controller.can_help(0)
+    bench.handle(Conditions(pacer=True))
+    assert bench.controller.can_help(0)
+
+
 def test_the_pacer_thins_touch_drags_only():
     bench = Bench(STOCK)
     bench.handle(Conditions(pacer=True))

@@ -1,6 +1,6 @@
 // The toolbar popup. It is the only place where cameld offers anything, so it never interrupts.
 
-const NEEDS_PACER = "Most of the saving needs the input pacer: `systemctl enable --now cameld-pacer`";
+const NEEDS_PACER = "Saving energy needs the input pacer: `systemctl enable --now cameld-pacer`";
 
 const element = (id) => document.getElementById(id);
 

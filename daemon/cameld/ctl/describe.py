@@ -61,7 +61,7 @@ def _client(client: dict[str, Any]) -> str:
         client["can_drop_events"] and "drops events",
         client["reports_frames"] and "reports frames",
         client["gesturing"] and "in a gesture",
-        client.get("resting") and "resting, as its gestures could change nothing",
+        client.get("resting") and "resting, as watching would cost more than it saves",
     ]
     return ", ".join(filter(None, facts))
 

@@ -33,10 +33,6 @@ class Client:
     def can_be_thinned(self, conditions: Conditions) -> bool:
         return self.hello.can_drop_events or conditions.pacer
 
-    def can_be_capped(self, conditions: Conditions) -> bool:
-        """Only where the effect can be checked, now or beforehand."""
-        return self.hello.reports_frames or conditions.profiled
-
     def remember(self, plan: Plan) -> None:
         """A page that is sent again keeps what was learned about it."""
         if visit := self.recall(plan.page.page):

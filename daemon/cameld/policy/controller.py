@@ -63,10 +63,14 @@ class Controller:
         return [visit.plan.page for visit in known.visits.values()] if known else []
 
     def can_help(self, client: int) -> bool:
-        """Whether this client's gestures could change anything, while cameld is enabled."""
-        known, conditions = self._clients[client], self._conditions
-        caps = bool(self._ladder.rungs) and known.can_be_capped(conditions)
-        return caps or known.can_be_thinned(conditions)
+        """Whether this client's gestures are worth watching for, while cameld is enabled.
+
+        Caps that no report checks need so much headroom that, at the full frame rate, they save
+        less than an extension's listeners cost.
+        """
+        known = self._clients[client]
+        checked_caps = bool(self._ladder.rungs) and known.hello.reports_frames
+        return checked_caps or known.can_be_thinned(self._conditions)
 
     def retune(self, tuning: Tuning) -> None:
         self._tuning = tuning

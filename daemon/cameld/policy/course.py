@@ -97,7 +97,7 @@ class Course:
             self._peak = self._speed_px_s, self._view, self.rate_hz
         if not self._ladder.rungs:
             self.reason += "; no clocks to set"
-        elif self._client.can_be_capped(conditions):
+        elif hello.reports_frames or conditions.profiled:
             # With no reports a miss goes unseen, so more must be kept in hand.
             caution = 1 if hello.reports_frames else _UNREPORTED_CAUTION
             needed_fps = self._wanted(self._asked_fps()) * (1 + tuning.headroom * caution)

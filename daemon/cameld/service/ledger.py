@@ -49,7 +49,7 @@ class Session:
     target_fps: float = 0.0
     meter_j: float | None = None  # the latest reading during its gesture
     latest: Gesture | None = None
-    futile_gestures: int = 0  # in a row, that nothing came of
+    futile_gestures: int = 0  # in a row, that were not worth their watching
     resting: bool = False
 
     @property
