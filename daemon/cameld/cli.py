@@ -8,11 +8,20 @@ from typing import Any
 
 import click
 
+from cameld import paths
 from cameld.errors import UserError
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+socket_option = click.option(
+    "--socket",
+    type=click.Path(path_type=Path, readable=False),
+    default=paths.SOCKET,
+    envvar="CAMELD_SOCKET",
+    show_default=True,
+    help="The daemon's socket.",
+)
 
 
 def print_json(value: object) -> None:

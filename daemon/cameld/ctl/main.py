@@ -4,19 +4,11 @@ from pathlib import Path
 
 import click
 
-from cameld import paths
-from cameld.cli import Commands
+from cameld.cli import Commands, socket_option
 
 
 @click.group(cls=Commands, package="cameld.ctl.commands")
-@click.option(
-    "--socket",
-    type=click.Path(path_type=Path, readable=False),
-    default=paths.SOCKET,
-    envvar="CAMELD_SOCKET",
-    show_default=True,
-    help="The daemon's socket.",
-)
+@socket_option
 @click.version_option(package_name="cameld")
 @click.pass_context
 def main(ctx: click.Context, socket: Path) -> None:

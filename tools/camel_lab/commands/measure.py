@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from cameld import paths
-from cameld.cli import EXISTING_FILE, EXISTING_FOLDER, json_option, print_json
+from cameld.cli import EXISTING_FILE, EXISTING_FOLDER, json_option, print_json, socket_option
 from cameld.errors import UserError
 
 
@@ -29,14 +28,7 @@ from cameld.errors import UserError
     show_default=True,
     help="Each takes the next page, and about a minute.",
 )
-@click.option(
-    "--socket",
-    type=click.Path(path_type=Path, readable=False),
-    default=paths.SOCKET,
-    envvar="CAMELD_SOCKET",
-    show_default=True,
-    help="The daemon's socket.",
-)
+@socket_option
 @json_option
 def command(
     pages: Path | None, trace: Path | None, rounds: int, socket: Path, as_json: bool
