@@ -18,7 +18,6 @@ _STALE_S = 0.25  # but the page moves on, so the view is looked at again after t
 _DWELL_S = 0.25  # the clocks come down no sooner than this after their last change
 _RATE_DWELL_S = 0.08  # the event rate costs nothing to change, so it can follow a slowing fling
 _RATE_STEP = 0.95  # but it does not come down by less than this
-_NO_SLACK = 0.95  # of the refresh rate: above it, too few refreshes are left to catch up in
 _SATURATED = 0.6  # of the frames asked for
 _UNREPORTED_CAUTION = 2  # times the headroom
 _MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
@@ -151,8 +150,8 @@ class Course:
 
     @property
     def needs_every_frame(self) -> bool:
-        """The user wants about the full refresh rate, so a lost frame cannot be made good."""
-        return self._target_hz >= self._client.hello.refresh_hz * _NO_SLACK
+        """The user wants the full refresh rate, so a lost frame cannot be made good later."""
+        return self._target_hz >= self._client.hello.refresh_hz
 
     def decision(self) -> Decision:
         hello = self._client.hello
