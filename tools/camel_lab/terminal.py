@@ -27,3 +27,9 @@ def with_progress(items: Iterable[Item], label: str, total: int) -> Iterable[Ite
     console = Console(stderr=True)
     quiet = not console.is_terminal
     return track(items, label, total, console=console, transient=True, disable=quiet)
+
+
+def with_still_progress(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
+    """Redrawn between items only: a progress thread would disturb their timings."""
+    console = Console(stderr=True)
+    return track(items, label, total, console=console, transient=True, auto_refresh=False)

@@ -34,11 +34,12 @@ class Placement:
         looks = self._looks.setdefault(client, {})
         last = looks.pop(renderer_pid, None)
         known = last.targets if last and last.uid == uid else {}
-        census = None if renderer_pid else self._finder.census()
         if renderer_pid:
+            census = None
             stands = bool(known) and all(process.is_alive() for process in known)
         else:
-            stands = last == (uid, census, known)
+            census = self._finder.census()
+            stands = last is not None and (last.uid, last.census) == (uid, census)
         if not stands:
             known = {
                 process: known.get(process) or adopt(self._journal.root, process, uid) or process

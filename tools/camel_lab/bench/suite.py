@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import track
 
 from camel_lab.bench import inputs, pacer, rig, speed, usage
 from camel_lab.checks import Check, at_least, at_most
+from camel_lab.terminal import with_still_progress
 
 _FRAMES_AN_UPDATE = 6  # a little more often than the extension looks at a gesture
 _STARTS = 3
@@ -20,8 +20,7 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
     pages = rig.real_pages()
 
     def counted(what: str, count: int) -> Any:
-        # Redrawn between rounds only: a progress thread would disturb the timings.
-        return track(range(count), what, console=console, transient=True, auto_refresh=False)
+        return with_still_progress(range(count), what, count)
 
     with rig.simulated_daemon(board) as daemon:
         # First, or the memory would be that of a browser with hundreds of tabs.

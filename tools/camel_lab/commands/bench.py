@@ -82,17 +82,13 @@ def _daemon(quick: bool, board: str, as_json: bool) -> None:
 
 def _commands(only: str | None, quick: bool, board: str, as_json: bool) -> None:
     from rich.console import Console
-    from rich.progress import track
 
     from camel_lab.bench import commands
+    from camel_lab.terminal import with_still_progress
 
     jobs = commands.jobs(only)
     timing = commands.measure(jobs, board, patience_s=0 if quick else 1.5)
-    # Redrawn between jobs only: a progress thread would disturb the timings.
-    console = Console(stderr=True)
-    rows = list(
-        track(timing, "Timing", len(jobs), console=console, transient=True, auto_refresh=False)
-    )
+    rows = list(with_still_progress(timing, "Timing", len(jobs)))
     if as_json:
         print_json({"basis": "measured", "rows": [row.as_map() for row in rows]})
     else:
