@@ -129,6 +129,7 @@ class Simulation:
         credit = np.full(lanes, 1 - 1e-4, dtype=np.float32)  # the first event comes at once
         waiting = np.zeros(lanes, dtype=bool)
         unshown_px = np.zeros(lanes, dtype=np.float32)
+        busy_ticks = np.zeros_like(scheduler.busy_ticks)  # as each lane's gesture ends
         for refresh, speed_px_s in enumerate(traces.speed_px_s):
             if steer:
                 steer(self, refresh)
@@ -151,6 +152,8 @@ class Simulation:
             steps[refresh], placement[refresh] = self.soc.step, scheduler.cluster[COMPOSITOR]
             if (ending := traces.refreshes == refresh + 1).any():
                 joules += self._unfinished_joules() * ending
+                busy_ticks[:, ending] = scheduler.busy_ticks[:, ending]
+        scheduler.busy_ticks = busy_ticks  # or a lane's CPU time would grow with the longest lane
         seconds = traces.refreshes / self.refresh_hz
         slowest = self.soc.clusters[0]
         costs = (slowest.active_mw / slowest.speed / 1000)[steps[:, 0]]
