@@ -30,7 +30,7 @@ def test_the_estimate_is_close_to_replays(monkeypatch, board, user, refresh_hz, 
     setup = run.Setup(
         load_board(board), page, find_viewer(user), refresh_hz, "relay", Tuning(), policies
     )
-    played = run.replay(setup, inputs.Recording("demo", read_gestures(DEMO)))
+    played = run.replay(setup, [inputs.Recording("demo", read_gestures(DEMO))])["demo"]
     ours, reference = (sum(each.outcomes[name].joules[0] for each in played) for name in policies)
     estimates = [usage.estimate() for usage in usages]
     assert len(estimates) == len(played)

@@ -38,6 +38,12 @@ TRAINED_POLICIES = {
     "camel-paper": "The method as published: large networks, fixed clocks and no feedback.",
 }
 
+# These carry nothing from one gesture to the next, so a session's gestures can be played at once.
+WITHOUT_MEMORY = (
+    *("schedutil", "schedutil+target", "ondemand", "interactive"),
+    *("fixed-cap", "ebrowser", "oracle", "perfect"),
+)
+
 _GOVERNORS: Mapping[str, Callable[[int], Governor]] = {
     "schedutil": lambda _: Governor(),
     "ondemand": lambda _: Ondemand(),
@@ -49,11 +55,13 @@ _GOVERNORS: Mapping[str, Callable[[int], Governor]] = {
 _PUBLISHED = ("ebrowser", *TRAINED_POLICIES)  # each is a function in `published`
 
 
-def play(experiment: Experiment, names: Iterable[str]) -> Played:
-    """Every policy meets the very same gestures and measured frames."""
+def play(experiment: Experiment, names: Iterable[str], known: Played | None = None) -> Played:
+    """Every policy meets the very same gestures and frames. Those `known` are not played again."""
 
     @cache
     def outcomes(name: str) -> list[Outcome]:
+        if known and name in known:
+            return known[name]
         if name == "cameld":
             return experiment.play_cameld()
         if name == "oracle":

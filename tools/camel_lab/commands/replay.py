@@ -119,7 +119,6 @@ def command(
 
     TRACES are files that `camel-lab gestures` reads, or folders of them.
     """
-    from camel_lab.common.terminal import with_progress
     from camel_lab.replay import figures, inputs, run, tables, users
     from cameld.policy.tuning import Tuning
     from cameld.protocol.client import Client
@@ -160,8 +159,7 @@ def command(
             settings.policy if settings else Tuning(),
             policies,
         )
-        progress = with_progress(recordings, "Replaying", len(recordings))
-        played = {each.name: run.replay(setup, each, daemon) for each in progress}
+        played = run.replay(setup, recordings, daemon)
     result = figures.figures(setup, played)
     (print_json if as_json else tables.print_tables)(result)
     if csv:

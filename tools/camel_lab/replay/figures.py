@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from camel_lab.replay.run import OURS, REFERENCE, Played, Setup
+from camel_lab.replay.lanes import OURS, REFERENCE
+from camel_lab.replay.run import Played, Setup
 from cameld.text import printable
 
 Figures = dict[str, Any]

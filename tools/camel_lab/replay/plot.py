@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from camel_lab.common import plotting
-from camel_lab.replay.run import OURS, REFERENCE, Played, Setup
+from camel_lab.replay.lanes import OURS, REFERENCE
+from camel_lab.replay.run import Played, Setup
 from camel_lab.sim.engine import Outcome
 from camel_lab.sim.scoring import WINDOW_S
 from camel_lab.sim.soc import Array

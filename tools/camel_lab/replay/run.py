@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from camel_lab.baselines import policies
+from camel_lab.replay import lanes
 from camel_lab.replay.inputs import DEFAULT_BOARD, Recording, find_board
+from camel_lab.replay.lanes import OURS, REFERENCE
 from camel_lab.replay.links import Decided, SocketLink, WatchedLink
 from camel_lab.replay.users import Viewer
 from camel_lab.sim.engine import Outcome
@@ -20,8 +22,6 @@ from cameld.errors import UserError
 from cameld.policy.tuning import Tuning
 from cameld.protocol.client import Client
 from cameld.text import printable
-
-OURS, REFERENCE = "cameld", "schedutil"
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,24 @@ def chosen_policies(names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([OURS, REFERENCE, *(known if "all" in wanted else wanted)]))
 
 
-def replay(setup: Setup, recording: Recording, daemon: Client | None = None) -> list[Played]:
-    """Each recording starts afresh. With no `daemon`, the controller runs on simulated time."""
-    if not recording.gestures:
-        return []
+def replay(
+    setup: Setup, recordings: Sequence[Recording], daemon: Client | None = None
+) -> dict[str, list[Played]]:
+    """By recording. Each starts afresh. With no `daemon`, the controller runs on simulated time."""
+    played: dict[str, list[Played]] = {each.name: [] for each in recordings}
+    moving = [each for each in recordings if each.gestures]
+    # A running daemon has one machine's clocks to give, so it hears one recording at a time.
+    for batch in [[each] for each in moving] if daemon else [moving]:
+        prepared = [_prepare(setup, each, daemon) for each in batch]
+        outcomes = lanes.play([experiment for experiment, _ in prepared], setup.policies)
+        for recording, (experiment, link), found in zip(batch, prepared, outcomes, strict=True):
+            played[recording.name] = _by_gesture(recording, experiment, link, found)
+    return played
+
+
+def _prepare(
+    setup: Setup, recording: Recording, daemon: Client | None
+) -> tuple[Experiment, WatchedLink]:
     session = session_on(setup.page, setup.viewer.user, recording.gestures, setup.refresh_hz)
     # A running daemon has its own user's models, so it is asked whatever ours would say.
     scenario = Scenario(
@@ -69,7 +83,13 @@ def replay(setup: Setup, recording: Recording, daemon: Client | None = None) -> 
     link = WatchedLink(
         SocketLink(daemon, setup.board) if daemon else experiment.direct_link(session)
     )
-    outcomes = policies.play(replace(experiment, links=[link]), setup.policies)
+    return replace(experiment, links=[link]), link
+
+
+def _by_gesture(
+    recording: Recording, experiment: Experiment, link: WatchedLink, outcomes: policies.Played
+) -> list[Played]:
+    [session] = experiment.sessions
     return [
         Played(
             gesture,

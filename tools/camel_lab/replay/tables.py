@@ -8,7 +8,7 @@ import click
 from rich.cells import cell_len
 
 from camel_lab.replay.figures import Figures
-from camel_lab.replay.run import OURS, REFERENCE
+from camel_lab.replay.lanes import OURS, REFERENCE
 from camel_lab.traces.model import NO_GESTURES
 from cameld.board import Setting
 
