@@ -1,11 +1,13 @@
 """Reads recordings of touchscreens, touchpads and wheels, and finds the gestures in them."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from camel_lab.traces.contacts import read_reports
+from camel_lab.traces.contacts import Report, read_reports
 from camel_lab.traces.formats import Evemu, read_devices
 from camel_lab.traces.model import Device, Frame, NoEvents, TraceGesture, Unreadable
 from camel_lab.traces.recognise import find_gestures
@@ -59,20 +61,26 @@ def parse(text: str, described: Device | None = None) -> Trace:
         return _trace("camelctl record", read_recorded(header, lines), [])
 
     name, devices = read_devices(text)
-    origin_s = min((device.events[0][0] for device in devices), default=0.0)
+    origin_s = min((next(iter(device.events))[0] for device in devices), default=0.0)
     surfaces, gestures = [], []
     for device in devices:
         if described:
             device.name = described.name or device.name
             device.axes |= described.axes
             device.properties |= described.properties
-        if reports := list(read_reports(device.events)):
+        if reports := deque(read_reports(device.events)):
             surface = identify(device, reports)
-            frames = surface.frames(reports, origin_s)
+            frames = surface.frames(_drained(reports), origin_s)
             surfaces.append((surface, frames))
             gestures += [replace(each, source=surface.source) for each in find_gestures(frames)]
         gestures += wheel_gestures(read_turns(device.events, origin_s))
     return _trace(name, gestures, surfaces)
+
+
+def _drained(reports: deque[Report]) -> Iterator[Report]:
+    """Each is let go once it is read, so that a long trace is not held twice."""
+    while reports:
+        yield reports.popleft()
 
 
 def _trace(

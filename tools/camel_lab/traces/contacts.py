@@ -2,11 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from camel_lab.traces import input_codes as codes
-from camel_lab.traces.model import Event
+from camel_lab.traces.model import Event, Events
 from cameld.velocity import Point
 
 MAX_FINGERS = 20
@@ -125,11 +125,12 @@ class _Lists:
 class _Single:
     """One position, which counts while BTN_TOUCH is down."""
 
-    def __init__(self, events: Sequence[Event]) -> None:
+    def __init__(self, events: Iterable[Event]) -> None:
         self._number = 0
-        self._values = {
-            code: value for _, kind, code, value in reversed(events) if kind == codes.EV_ABS
-        }
+        self._values: dict[int, int] = {}
+        for _, kind, code, value in events:
+            if kind == codes.EV_ABS:
+                self._values.setdefault(code, value)
 
     def axis(self, code: int, value: int) -> None:
         self._values[code] = value
@@ -144,7 +145,7 @@ class _Single:
         return {self._number: (self._values.get(codes.ABS_X, 0), self._values.get(codes.ABS_Y, 0))}
 
 
-def read_reports(events: Sequence[Event]) -> Iterator[Report]:
+def read_reports(events: Events) -> Iterator[Report]:
     """Nothing, if the events are not from a touch device. Time never runs backwards."""
     seen = {event[1:3] for event in events}
     multitouch = (codes.EV_ABS, _X) in seen or (codes.EV_ABS, _Y) in seen

@@ -1,5 +1,7 @@
 """What a trace is made of, from kernel events up to gestures."""
 
+import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -29,6 +31,24 @@ class Axis(NamedTuple):
     units_per_mm: int  # 0 if unknown
 
 
+class Events:
+    """Packed, because as tuples they would take several times the memory of their text."""
+
+    _LAYOUT = struct.Struct("dqqq")
+
+    def __init__(self) -> None:
+        self._packed = bytearray()
+
+    def append(self, event: Event) -> None:
+        self._packed += self._LAYOUT.pack(*event)
+
+    def __iter__(self) -> Iterator[Event]:
+        return self._LAYOUT.iter_unpack(self._packed)
+
+    def __bool__(self) -> bool:
+        return bool(self._packed)
+
+
 @dataclass(slots=True)
 class Device:
     """One input device: its events, and whatever the recording says about it."""
@@ -37,7 +57,7 @@ class Device:
     android: bool = False
     axes: dict[int, Axis] = field(default_factory=dict)
     properties: set[int] = field(default_factory=set)
-    events: list[Event] = field(default_factory=list)
+    events: Events = field(default_factory=Events)
 
 
 class Frame(NamedTuple):

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from camel_lab.traces import input_codes as codes
@@ -33,7 +33,7 @@ class Surface:
     def source(self) -> Source:
         return "touchpad" if self.touchpad else "touchscreen"
 
-    def frames(self, reports: Sequence[Report], origin_s: float) -> list[Frame]:
+    def frames(self, reports: Iterable[Report], origin_s: float) -> list[Frame]:
         """The touches that can move a page."""
         scale_x, scale_y = self.px_per_unit
         frames: list[Frame] = []
@@ -43,7 +43,7 @@ class Surface:
                 frames.append(Frame(max(0.0, t_s - origin_s), touches))
         return frames
 
-    def _scrolling(self, reports: Sequence[Report]) -> Iterator[Report]:
+    def _scrolling(self, reports: Iterable[Report]) -> Iterator[Report]:
         """On a touchpad, that takes exactly two fingers, or one that keeps to the right edge."""
         for _, group in itertools.groupby(reports, lambda report: bool(report.contacts)):
             touch = list(group)

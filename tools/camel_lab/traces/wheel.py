@@ -25,7 +25,7 @@ _AXES = (
 Turn = tuple[float, float]  # when, and by how many notches onwards through the page
 
 
-def read_turns(events: Sequence[Event], origin_s: float) -> list[Turn]:
+def read_turns(events: Iterable[Event], origin_s: float) -> list[Turn]:
     moves = [event for event in events if event[1] == codes.EV_REL and event[3]]
     seen = {code for _, _, code, _ in moves}
     # A wheel that reports fine steps reports the same movement in notches too.
