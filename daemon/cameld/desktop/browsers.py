@@ -14,6 +14,7 @@ from cameld.desktop.folders import Folders, entries_in
 
 _LINKS = ("x-scheme-handler/http", "x-scheme-handler/https")
 _WEB_APP_OPTIONS = ("--app=", "--app-id=", "--application-mode")
+_SIGNS = ("WebBrowser", "x-scheme-handler/http", "--app")  # `_is_browser` needs one of these
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ def find_browsers(folders: Folders | None = None) -> list[Browser]:
     link_openers = _link_openers(folders)
     found = []
     for desktop_id, override, text in _launchers(folders):
+        if not (desktop_id in link_openers or any(sign in text for sign in _SIGNS)):
+            continue  # unread, as parsing every program's translations takes most of the time
         groups = entry.groups(text)
         main = groups.get(entry.MAIN, {})
         if main.get("Type") != "Application" or "true" in (

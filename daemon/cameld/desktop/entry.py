@@ -76,7 +76,8 @@ def is_launcher(group: str) -> bool:
 
 
 def is_wrapped(text: str) -> bool:
-    return any(key == "Exec" and _WRAPPED.match(value) for _, _, key, value in _scan(text))
+    commands = (value for _, _, key, value in _scan(text) if key == "Exec")
+    return WRAPPER_NAME in text and any(map(_WRAPPED.match, commands))
 
 
 def wrap(text: str, wrapper: Path) -> str:
