@@ -1,7 +1,6 @@
 """The `camel-lab` entry point."""
 
 import re
-from importlib.metadata import requires
 from typing import Any
 
 import click
@@ -34,6 +33,8 @@ class LabCommands(Commands):
 
 def _advice(error: ModuleNotFoundError) -> str:
     """What to install. An import error that is not about the extra is a fault, and is raised."""
+    from importlib.metadata import requires  # which would add 25 ms to every start
+
     lines = "\n".join(requires("cameld") or []).replace("scikit-learn", "sklearn")
     libraries = re.findall(r"^(\w+).*extra == .lab.", lines, re.MULTILINE)
     missing = (error.name or "").partition(".")[0]

@@ -178,6 +178,10 @@ def test_a_replay_starts_without_the_training_libraries():
     script = "import sys, camel_lab.replay.tables; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"sklearn", "onnx", "matplotlib"} & set(loaded)
+    script = "import sys, camel_lab.baselines.published; print(*sys.modules)"
+    assert (
+        "sklearn" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    )
 
 
 def test_taps_decide_nothing(tmp_path):

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPRegressor
 
 from camel_lab.training.reduction import fit_reduction
 from cameld.learn.reduction import Reduction
@@ -77,6 +75,8 @@ def _raw(reduction: Reduction, examples: Examples) -> Floats:
 
 
 def _regressor(recipe: Recipe, seed: int) -> Any:
+    from sklearn.neural_network import MLPRegressor  # a second to import, so only to train
+
     return MLPRegressor(
         hidden_layer_sizes=recipe.hidden,
         solver="adam",
@@ -90,6 +90,8 @@ def _regressor(recipe: Recipe, seed: int) -> Any:
 
 def _descend(regressor: Any, x: Floats, logs: Floats, recipe: Recipe) -> None:
     """Squared error on log(1 + y) is MSLE on y."""
+    from sklearn.exceptions import ConvergenceWarning
+
     y = (logs[:, 0] if logs.shape[1] == 1 else logs).astype(np.float32)
     regressor.set_params(batch_size=min(recipe.batch, len(x)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

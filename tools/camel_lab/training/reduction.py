@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from cameld.learn.reduction import Reduction, log_features
 from cameld.predict.network import Floats
@@ -18,6 +17,8 @@ def fit_reduction(
     pages: Sequence[Features], outcomes: Floats, *, features: int, components: int
 ) -> Reduction:
     """Keep the features that best follow any column of `outcomes` (a row per page)."""
+    from sklearn.decomposition import PCA  # a second to import, so only to train
+
     if not features:
         return Reduction((), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
     counts = Counter(name for page in pages for name, value in page.items() if value)
