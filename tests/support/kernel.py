@@ -60,6 +60,11 @@ class Kernel:
         kind = "devfreq-11800000.gpu" if device == "gpu" else f"cpufreq-cpu{device[6:]}"
         self.tree.cooling(kind, int(bool(cap and visibly)), index=list(self.steps).index(device))
 
+    def firmware(self, device, cap):
+        """A cap of ACPI's, which acpi-cpufreq publishes. With None, it is lifted."""
+        self.thermal[device] = cap
+        self.tree.set(f"{device}/bios_limit", cap or self.steps[device][-1])
+
     def range(self, device):
         floor_key, cap_key = self._pair(device)
         steps = self.steps[device]

@@ -22,6 +22,7 @@ _RESET = f"""
     for device in /sys/class/thermal/cooling_device*; do
         if [[ $(<$device/type) = *freq-* ]]; then echo 0 >$device/cur_state; fi
     done
+    rm -f /etc/default/cpufrequtils
     echo 1 >{CHARGER}; echo 80 >{BATTERY}
     shipped=/usr/lib/cameld/cameld.toml
     # Starting the daemon is slow here, so it is left running if it has nothing to forget.

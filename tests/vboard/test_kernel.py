@@ -45,16 +45,27 @@ def test_a_thermal_cap_that_comes_in_mid_gesture_is_not_made_permanent(board, br
 
 
 @pytest.mark.parametrize("before_the_start", [False, True])
-def test_an_operators_cap_is_capped_below_and_not_lost(board, before_the_start):
+def test_a_cap_that_could_be_anybodys_is_left_alone(board, before_the_start):
     set_operators_caps(board)
     if before_the_start:
         board.run("systemctl restart cameld.service")
+    until(lambda: [row["left_alone"] for row in status(board)["limits"]], [None, "cap", "cap"])
     browser = Browser(board).scroll()
-    until(lambda: limits(board)["big"][1] < OPERATORS["big"][1], True)
     during = limits(board)
-    assert all(during[clock][1] <= cap for clock, (_, cap) in OPERATORS.items())
+    assert (during["big"], during["gpu"]) == (OPERATORS["big"], OPERATORS["gpu"])
     browser.lift()
     assert browser.is_released(to=OPERATORS)
+
+
+def test_a_cap_from_the_boot_settings_is_capped_below_and_not_lost(board):
+    board.run(f"""
+        echo MAX_SPEED=1700000 >/etc/default/cpufrequtils; echo 1700000 >{BIG_CAP}
+        systemctl restart cameld.service
+    """)
+    browser = Browser(board).scroll()
+    until(lambda: limits(board)["big"][1] < OPERATORS["big"][1], True)
+    browser.lift()
+    assert browser.is_released(to={**UNLIMITED, "big": OPERATORS["big"]})
 
 
 def test_an_operators_cap_set_in_mid_gesture_stays(board, browser):

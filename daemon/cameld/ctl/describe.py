@@ -86,7 +86,10 @@ def _limit(limit: dict[str, Any]) -> str:
         return f"from {low_khz // 1000} MHz" if low_khz else absent
 
     asked, effective = span("asked", "nothing"), span("effective", "unknown")
-    return f"{limit['name']:8}asked {asked:16}effective {effective}"
+    line = f"{limit['name']:8}asked {asked:16}effective {effective}"
+    if which := limit["left_alone"]:
+        return f"{line}; {which} left alone, as it may be yours"
+    return line
 
 
 def _energy(energy: dict[str, Any], gestures: int) -> list[str]:

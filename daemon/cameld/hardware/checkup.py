@@ -12,6 +12,7 @@ from cameld.hardware.conflicts import find_conflicts
 from cameld.hardware.describe import ALIKE, Layout, describe
 from cameld.hardware.devices import Device, list_devices
 from cameld.hardware.energy import find_meter
+from cameld.hardware.owners import Owners
 from cameld.hardware.supplies import read_power
 from cameld.hardware.sysfs import CPU, format_cpus, read_cpus, read_int, read_line
 from cameld.hardware.thermal import is_cooling
@@ -147,10 +148,17 @@ def _check_device(root: Path, device: Device) -> Iterator[Finding]:
             message = f"{capped} by heat. cameld learns nothing from frames until it has cooled."
             yield Finding("warning", "thermal", message, "Improve the cooling.")
         else:
+            outcome = (
+                "Unless that is a gesture going on now, cameld works below it."
+                if Owners(root, device).suggests_operator(device.cap, cap)
+                else "The kernel does not say whose cap that is. Unless it is cameld's own, or the "
+                "firmware set it while cameld ran, cameld paces frames but leaves this clock "
+                "alone. `camelctl status` says which."
+            )
             yield Finding(
                 "note",
                 "cap",
-                f"{capped}. Unless that is a gesture going on now, cameld works below it.",
+                f"{capped}. {outcome}",
                 f"If you do not want the cap: echo {device.steps[-1]} | sudo tee {device.cap}",
             )
     if floor is not None and floor > device.steps[0] + device.slack:
@@ -158,8 +166,8 @@ def _check_device(root: Path, device: Device) -> Iterator[Finding]:
         yield Finding(
             "note",
             "floor",
-            f"{device.name} has a floor of {mhz} MHz. Unless it is the kernel's own, "
-            "cameld stays above it.",
+            f"{device.name} has a floor of {mhz} MHz. Unless it came after cameld's start and is "
+            "the kernel's own, cameld stays above it.",
             f"Lower {device.floor.name} to save more.",
         )
 

@@ -1,37 +1,31 @@
 """Sets the cap and floor of one cpufreq or devfreq device, inside what others have set.
 
-We write to a limit only while we know the request that has to go back (see `request`). We come to
-know it in one of three ways:
+We write to a limit only while we know the request that has to go back (see `request`). We do if it
+has read wide open since anybody last wrote to it, or if `owners` shows it to be the operator's.
+Any other limit is left alone, because a wrong guess would either lose an operator's cap or leave
+the device slow. Leaving a floor alone still lets us cap above it. Leaving the cap alone means
+leaving the whole device, which the controller then plans with as if it had one step.
 
-- The limit reads wide open, so nobody has asked for one.
-- Somebody has just written to it, so what it now reads is their request.
-- It was already in force at the daemon's start. We then ask for one step more. If the limit moves,
-  it was an operator's, and goes back at once. If not, the kernel or the firmware holds it.
-
-The last two fail under heat, or when a known cap of the kernel's hides the write. A floor that is
-pressed against the cap cannot be read either. We then leave the device alone until one of the three
-succeeds, because a wrong guess would either lose an operator's cap or leave the device slow.
-
-A *standing* limit is one that the controller should plan within: an operator's at once, and a cap
-of the kernel's once it has lasted. Heat is never one. Nor is a floor of the kernel's, such as a
-GPU's boost after idling, because a cap outranks it.
+A *standing* limit is one that the controller should plan within: one that is or may be an
+operator's at once, and a cap of the kernel's once it has lasted. Heat is never one. Nor is a floor
+of the kernel's, such as a GPU's boost after idling, because a cap outranks it.
 """
 
 import errno
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Container, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from cameld.hardware.devices import Device
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
+from cameld.hardware.owners import SETTLE_S, Owners
 from cameld.hardware.request import LimitRequest
+from cameld.hardware.sysfs import is_plain
 from cameld.hardware.thermal import is_cooling
 from cameld.hardware.writes import Writes
 
-SETTLE_S = 0.1  # by when cpufreq has applied a write, even on a busy machine
 STANDING_S = 10.0  # how long a cap of the kernel's must last before we plan within it
 
 
@@ -53,12 +47,13 @@ class DeviceClock:
         self._floor = LimitRequest(device.floor, device.slack, journal, writes)
         self.requests = self._cap, self._floor  # a floor reads no higher than the cap above it
         self.needs_review = False  # somebody has written since the last one
+        self._owners = Owners(journal.root, device)
+        self._is_left_alone = False  # as of the last review
         self._standing_cap = self.top
+        self._standing_floor: int | None = None  # the most that their request can be; 0 is none
         self._kernel_cap: int | None = None  # as last seen, and since when
         self._kernel_cap_s = -math.inf
         self._written_s = -math.inf  # when somebody else last wrote
-        self._stale: set[int] = set()  # what a reading could still show from before their write
-        self._shows_request = False  # the cap has just been written, and nothing hides it
         self._yielded = False  # somebody wrote during this gesture, so the rest of it is theirs
 
     @property
@@ -66,46 +61,26 @@ class DeviceClock:
         """The caps that the standing limits leave us. The last one stands for no cap of ours."""
         steps, slack = self.device.steps, self.device.slack
         end = max(bisect_right(steps, self._standing_cap + slack), 1)
+        if self._is_left_alone:
+            return steps[end - 1 : end]
         # A cap stays a step above an operator's floor, so that the clock is not locked.
-        start = bisect_right(steps, floor + slack) if (floor := self._floor.theirs) else 0
+        start = bisect_right(steps, floor + slack) if (floor := self._standing_floor) else 0
         return steps[min(start, end - 1) : end]
 
-    def readings(self) -> tuple[int, int]:
-        """The floor and the cap in force. One that cannot be read counts as open."""
-        floor, cap = self.device.steps[0], self.top
-        with suppress(OSError):
-            cap = min(self._read_cap(), cap)
-            floor = max(self._floor.read(), floor)
-        return floor, cap
-
     @property
-    def is_limited(self) -> bool:
-        (floor, cap), slack = self.readings(), self.device.slack
-        return floor > self.device.steps[0] + slack or cap < self.top - slack
-
-    def find_owners(self, seen: Sequence[tuple[int, int]]) -> None:
-        """Find out whose the limits are, given a few `readings`. This waits for the kernel.
-
-        A limit that moves by itself is the kernel's. It is not tested, because it could move
-        during the test and pass for an operator's.
-        """
-        steps, slack = self.device.steps, self.device.slack
-        floors, caps = zip(*seen, strict=True)
-        floor, cap = seen[-1]
-        with suppress(OSError):  # `review` reports it
-            if len(set(caps)) == 1 and cap < self.top - slack and not self._is_cooling():
-                self._cap.find_owner(cap, steps[bisect_right(steps, cap + slack)])
-                self._kernel_cap = cap if self._cap.is_open else None
-            if len(set(floors)) > 1 and floor < cap:
-                self._floor.found, self._floor.is_open = floor, True
-            elif steps[0] + slack < floor < cap:
-                self._floor.find_owner(floor, steps[bisect_left(steps, floor - slack) - 1])
+    def left_alone(self) -> str | None:
+        """Which limit we do not write, since it may be the kernel's as well as an operator's."""
+        if self._is_left_alone:
+            return "cap"
+        return "floor" if self._standing_floor and self._floor.found is None else None
 
     def set(self, low: int, high: int) -> None:
         """Ask for a range. A `low` of 0 and a `high` at the top step leave those limits alone."""
         try:
             self.notice(())
-            if not self._yielded and self._learn():
+            if self._yielded or self._is_left_alone:
+                return
+            if (self._cap.found is not None and self._standing_floor is not None) or self._learn():
                 self._set(low, high)
         except OSError as error:
             self._faults.report(self.device.name, error)
@@ -127,8 +102,10 @@ class DeviceClock:
                 if request.is_watched:  # a file made anew has no earlier value to show
                     self._written_s = self._now_s()
                 self._yielded |= bool(self._cap.held or self._floor.held)
-                self._shows_request |= request is self._cap
+                self._owners.note_write(request.path)
                 request.forget()
+                if request is self._floor:
+                    self._standing_floor = None
         if self._yielded:
             self._give_back()  # our cap could override their floor, or our floor lock their cap
 
@@ -143,22 +120,23 @@ class DeviceClock:
             cap, slack = self._read_cap(), self.device.slack
             if (theirs := self._cap.theirs) and cap > theirs + slack and not self._cap.held:
                 self._cap.forget()  # switching boost overwrites the request
-            self._learn()
+            is_known = self._learn()
         except OSError as error:
             self._faults.report(self.device.name, error)
             return
         finally:
             self.needs_review = False
         self._faults.current.pop(self.device.name, None)
-        if self.is_settling and self._cap.found is None:
+        if self.is_settling and not is_known:
             return
-        self._stale = {each.found for each in self.requests if each.found is not None} | {cap}
+        self._is_left_alone = not is_known
         if cap >= min(self._cap.theirs or self.top, self.top) - slack:
             self._standing_cap, self._kernel_cap = min(cap, self.top), None
         elif not self._is_cooling():
             if cap != self._kernel_cap:
                 self._kernel_cap, self._kernel_cap_s = cap, self._now_s()
-            if cap > self._standing_cap or self._now_s() - self._kernel_cap_s >= STANDING_S:
+            has_lasted = self._now_s() - self._kernel_cap_s >= STANDING_S
+            if has_lasted or cap > self._standing_cap or self._cap.found is None:
                 self._standing_cap = cap
 
     def stays_at(self, low: int, high: int) -> bool:
@@ -166,6 +144,7 @@ class DeviceClock:
         step, slack, highest = self._step_for(high), self.device.slack, self.steps[-1]
         expected = step if step < highest else self._standing_cap
         try:
+            low = 0 if self.left_alone else low
             held_up = not low or self._floor.read() >= min(low, highest, step) - slack
             return held_up and abs(min(self._read_cap(), self.top) - expected) <= slack
         except OSError:
@@ -187,39 +166,39 @@ class DeviceClock:
 
     def _learn(self) -> bool:
         """Work out the requests that we do not know. False if the device must be left alone."""
-        cap, floor, slack = self._cap, self._floor, self.device.slack
-        if cap.found is not None and floor.found is not None:
-            return True
-        # Asked before the limit is read, lest a cap that heat has just lifted pass for a request.
-        cooling = self._is_cooling()
-        reading = cap.read()
-        now_cap = self.device.cap_meant_by(reading)
-        is_open = now_cap >= self.top - slack
+        cap, floor = self._cap, self._floor
+        if cap.is_inherited or floor.is_inherited:
+            return False
+        if cap.found is None and self._is_current(cap):
+            reading = cap.read()
+            now_cap = self.device.cap_meant_by(reading)
+            is_open = now_cap >= self.top - self.device.slack
+            if is_open or self._owners.is_operators(cap.path, reading, self._now_s()):
+                cap.found, cap.is_open = reading, is_open
+                self._standing_cap, self._kernel_cap = min(now_cap, self.top), None
         if cap.found is None:
-            if self._may_be_stale(reading):
-                return False
-            if cooling or now_cap == self._kernel_cap or self._is_cooling():
-                self._shows_request = False  # what shows later may be another cap of the kernel's
-            if not (is_open or self._shows_request):
-                return False
-            cap.found, cap.is_open = reading, is_open
-            self._standing_cap, self._kernel_cap = min(now_cap, self.top), None
-            self._stale.add(reading)
-        if floor.found is None:
+            return False
+        if floor.found is None and self._is_current(floor):
             try:
-                reading = floor.read()
+                self._learn_floor()
             except OSError:
                 return True  # the cap can do without it
-            lowest = reading <= self.device.steps[0] + slack
-            if self._may_be_stale(reading) or (reading >= now_cap and not is_open):
-                return False
-            floor.found, floor.is_open = reading, lowest
-            self._stale.add(reading)
-        return True
+        return self._standing_floor is not None
 
-    def _may_be_stale(self, reading: int) -> bool:
-        slack = self.device.slack
-        return self.is_settling and any(abs(reading - value) <= slack for value in self._stale)
+    def _learn_floor(self) -> None:
+        floor, slack = self._floor, self.device.slack
+        cap_before, reading = self._read_cap(), floor.read()
+        cap = min(cap_before, self._read_cap())
+        if cap <= reading and cap < self.top - slack:
+            return  # it is pressed against the cap, and may be higher than it reads
+        is_open = reading <= self.device.steps[0] + slack
+        if is_open or self._owners.is_operators(floor.path, reading, self._now_s()):
+            floor.found, floor.is_open = reading, is_open
+        self._standing_floor = 0 if is_open else min(reading, self._standing_floor or reading)
+
+    def _is_current(self, request: LimitRequest) -> bool:
+        """Whether a reading shows the latest write. cpufreq applies one a little later."""
+        return not self.is_settling or is_plain(request.path)
 
     def _set(self, low: int, high: int) -> None:
         steps = self.steps
@@ -230,7 +209,6 @@ class DeviceClock:
             floor = min(self._step_for(low), cap or steps[-1])
             if floor <= (self._floor.theirs or self.device.steps[0]) + self.device.slack:
                 floor = None
-        self._stale.update(filter(None, (floor, cap)))
         # Old kernels refuse a floor above the cap, even for a moment.
         if floor and self._cap.held and floor > self._cap.held.ours[-1]:
             self._hold_cap(cap)

@@ -1,6 +1,5 @@
 """Turns a `Setting` into limits on every clock, and says which steps others' limits leave us."""
 
-import time
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import partial
@@ -12,8 +11,6 @@ from cameld.hardware.devices import Device
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
 from cameld.hardware.writes import Writes
-
-_WATCH_PAUSES_S = (0.03,) * 5  # longer than a driver's boost after idling or a touch
 
 
 def asked_of(device: Device, setting: Setting | None) -> tuple[int, int | None]:
@@ -51,15 +48,8 @@ class Clocks:
             self._clocks[device.cap] = clock
             self.keys.update(request.key for request in clock.requests)
 
-    def find_owners(self) -> None:
-        """Find out whose the limits in force are. This sleeps, so it is only for the start."""
-        seen = {clock: [clock.readings()] for clock in self._clocks.values() if clock.is_limited}
-        for pause_s in _WATCH_PAUSES_S if seen else ():
-            time.sleep(pause_s)
-            for clock, readings in seen.items():
-                readings.append(clock.readings())
-        for clock, readings in seen.items():
-            clock.find_owners(readings)
+    def left_alone(self, device: Device) -> str | None:
+        return self._clocks[device.cap].left_alone
 
     def set(self, setting: Setting, *, again: bool = False) -> None:
         before, self._setting = None if again else self._setting, setting

@@ -7,23 +7,22 @@ still ours:
 - If it shows our value, it is ours.
 - If it is looser than our value, somebody has written since, and their value stays.
 - If it is tighter, it is either an operator's request or the kernel's own limit on top of ours.
-  An active cooling device settles that. Otherwise we write our value again. If the limit moves, it
-  was an operator's, and we put it back at once.
-
-That last test waits for the kernel, so it is only for `cameld --restore`, the daemon's start, and
-finishing a test that an error cut short.
+  Heat, or a cap that the firmware publishes, settles that. Otherwise any write could raise an
+  operator's cap, so the record stays until the limit has moved.
 """
 
+import errno
 import time
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from cameld.hardware import cpufreq, devfreq
-from cameld.hardware.sysfs import Node, read_int
+from cameld.hardware.sysfs import Node, is_plain, read_int
 from cameld.hardware.thermal import is_cooling
 
 _NO_LIMIT = {cpufreq.CAP: cpufreq.NO_CAP, cpufreq.FLOOR: 0, devfreq.CAP: 0, devfreq.FLOOR: 0}
+HIDDEN = errno.EAGAIN  # what `undo` raises while it cannot tell whose the request is
 
 # cpufreq applies a write through a work item, usually within microseconds.
 _SETTLE_PAUSES_S = (0.0002, 0.001, 0.004, 0.015, 0.03, 0.05)
@@ -35,7 +34,6 @@ class Limit(NamedTuple):
     was_open: bool  # nobody had asked for a limit; otherwise `found` was somebody's request
     ours: tuple[int, ...]  # our last write, after the one before it, in case we die in between
     slack: int  # how far the driver may round
-    is_test: bool = False  # we do not know yet whose `found` is, and `ours` asks for more
 
     @classmethod
     def parse(cls, text: str) -> "Limit":
@@ -43,14 +41,14 @@ class Limit(NamedTuple):
         if Path(path).name not in _NO_LIMIT:
             raise ValueError(f"{path} is not a frequency limit")
         values = tuple(map(int, ours.split(",")))
-        return cls(path, int(found), state != "set", values, int(slack), state == "test")
+        return cls(path, int(found), state == "open", values, int(slack))
 
     @classmethod
     def parse_format_1(cls, text: str) -> "Limit":
         return cls.parse(f"set {text}")
 
     def line(self) -> str:
-        state = "test" if self.is_test else "open" if self.was_open else "set"
+        state = "open" if self.was_open else "set"
         ours = ",".join(map(str, self.ours))
         return f"request {state} {self.found} {ours} {self.slack} {self.path}"
 
@@ -74,33 +72,17 @@ class Limit(NamedTuple):
             node.write(self.found)
 
     def undo(self, root: Path) -> None:
+        """This waits for the kernel, since until it has caught up our cap could hide a floor."""
         with closing(Node(root / self.path)) as node:
-            self.undo_through(node, root)
+            now = node.read()
+            if self.undo_through(node, root) and self.shows_ours(now):
+                _await_change(node, now)
 
-    def undo_through(self, node: Node, root: Path) -> None:
-        now = node.read()
-        if self.is_test and self.shows_ours(now):
-            node.write(self.found)  # the limit has moved, so it was somebody's request
-        elif self._is_still_ours(root, node, now):
+    def undo_through(self, node: Node, root: Path) -> bool:
+        """Give the limit back if the request is still ours, and say whether it was."""
+        if is_ours := self._is_still_ours(root, node, node.read()):
             self.give_back(node)
-            if self.shows_ours(now):
-                _await_change(node, now)  # until then, our cap could hide an operator's floor
-
-    def test(self, node: Node, now: int) -> int | None:
-        """Whose is the limit `now`, which is tighter than our value?
-
-        Returns the request behind it, having put that back. None means that the limit is the
-        kernel's own, and that our value is now the request.
-        """
-        ours = self.ours[-1]
-        node.write(ours)
-        if (shown := _await_change(node, now)) == now:
-            return None
-        # Asking for more and getting less means that this driver scales each request down.
-        theirs = now * ours // shown if shown and self._is_tighter(shown, now) else now
-        node.write(theirs)
-        _await_change(node, shown)
-        return theirs
+        return is_ours
 
     @property
     def _is_floor(self) -> bool:
@@ -117,14 +99,17 @@ class Limit(NamedTuple):
             return self._is_floor and now == read_int(
                 str(node.path).replace("min_freq", "max_freq")
             )
-        if not self._is_floor and is_cooling(root, node.path.parent):
+        if not self._is_floor and (
+            is_cooling(root, node.path.parent) or now == read_int(node.path.with_name("bios_limit"))
+        ):
             return True
-        return self.test(node, now) is None
+        if is_plain(node.path):
+            return False
+        raise OSError(HIDDEN, "A tighter limit is in force, which may be yours")
 
 
-def _await_change(node: Node, before: int) -> int:
+def _await_change(node: Node, before: int) -> None:
     for pause_s in _SETTLE_PAUSES_S:
-        if (value := node.read()) != before:
-            return value
+        if node.read() != before:
+            return
         time.sleep(pause_s)
-    return node.read()

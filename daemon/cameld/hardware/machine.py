@@ -20,7 +20,7 @@ import psutil
 import structlog
 
 from cameld.board import Board, Setting, load_board
-from cameld.hardware.clock import SETTLE_S, STANDING_S
+from cameld.hardware.clock import STANDING_S
 from cameld.hardware.clocks import Clocks, asked_of
 from cameld.hardware.cpu_time import CpuTimes
 from cameld.hardware.cpufreq import Policy
@@ -29,6 +29,8 @@ from cameld.hardware.devices import list_devices
 from cameld.hardware.faults import Faults
 from cameld.hardware.inventory import Inventory
 from cameld.hardware.journal import Journal
+from cameld.hardware.limit import HIDDEN
+from cameld.hardware.owners import SETTLE_S
 from cameld.hardware.placement import Placement, Query
 from cameld.hardware.speed import Speed, find_speed
 from cameld.hardware.supplies import Power, read_power
@@ -89,8 +91,6 @@ class Machine:
         self._inventory.update()
         self._clocks = Clocks(journal, self._writes, self._faults, now_s) if journal else None
         self._lay_out()
-        if self._clocks:
-            self._clocks.find_owners()
         self.board = self._review()
 
     def __enter__(self) -> Self:
@@ -166,8 +166,10 @@ class Machine:
         if self._look_again or (self._asked[0] is None and self._review_is_due()):
             return SETTLE_S
         announced = (errno.EBUSY, errno.ENOENT) if self._uevents else ()
-        owed = any(error.errno not in announced for error in self._owed.values())
-        return _RETRY_S if owed else None
+        causes = {error.errno for error in self._owed.values()}.difference(announced)
+        if causes == {HIDDEN}:
+            return STANDING_S
+        return _RETRY_S if causes else None
 
     def retry(self) -> bool:
         """Give back what is owed, and follow the limits. True if `board` has been replaced."""
@@ -217,6 +219,7 @@ class Machine:
                 "effective_max_khz": None
                 if cap is None
                 else device.cap_meant_by(cap) // device.per_khz,
+                "left_alone": self._clocks.left_alone(device) if self._clocks else None,
             }
         return list(rows.values())
 

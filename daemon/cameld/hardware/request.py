@@ -37,11 +37,14 @@ class LimitRequest:
         self._may_boost = path.with_name("scaling_boost_frequencies").exists()
         self._node: Node | None = None
         self._modified_ns = 0
-        # An earlier daemon could not give this back, because its CPUs were offline.
+        # An earlier daemon could not give this back, as when its CPUs were offline.
         if isinstance(owed := journal.records.get(self.key), Limit):
             self.held = owed
-            if not owed.is_test:
-                self.found, self.is_open = owed.found, owed.was_open
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether an earlier daemon's request may still be in place. Nobody has watched since."""
+        return self.held is not None and self.found is None
 
     @property
     def theirs(self) -> int | None:
@@ -56,7 +59,7 @@ class LimitRequest:
         held = self.held
         if value is None:
             if held:
-                if held.is_test:  # cut short, so asking for no limit could lose an operator's
+                if self.is_inherited:
                     self._use(lambda node: held.undo_through(node, self._journal.root))
                 else:
                     self._use(lambda node: held.give_back(node, may_boost=self._may_boost))
@@ -71,19 +74,6 @@ class LimitRequest:
                 self._record(held)
                 raise
             self._note_time()
-
-    def find_owner(self, now: int, looser: int) -> None:
-        """Learn whose the limit `now` is by asking for `looser`. This waits for the kernel."""
-        probe = Limit(self.key, now, True, (looser,), self._slack, is_test=True)
-        self._record(probe)
-        try:
-            theirs = self._use(lambda node: probe.test(node, now))
-            if theirs is None:
-                self._use(probe.give_back)
-        finally:
-            self._note_time()
-        self._record(None)
-        self.found, self.is_open = theirs or now, theirs is None
 
     def was_modified(self) -> bool:
         """Whether the file's own times say that somebody else has written it, or replaced it."""

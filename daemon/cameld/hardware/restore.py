@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cameld.hardware.journal import FILE_NAME, Journal
+from cameld.hardware.limit import HIDDEN
+
+_IF_OFFLINE = "If its CPUs are offline, bring them online; then"
 
 
 class Restored(NamedTuple):
@@ -20,8 +23,9 @@ def restore(root: Path, journal_dir: Path) -> Restored:
         held = len(journal.records)
         failed = journal.undo_all()
     owed = [
-        f"cannot restore {key}: {error.strerror}. If its CPUs are offline, bring them online; "
-        "then run `cameld --restore` again."
+        f"cannot restore {key}: {error.strerror}. "
+        + ("Once it has lifted," if error.errno == HIDDEN else _IF_OFFLINE)
+        + " run `cameld --restore` again, or start the service."
         for key, error in failed.items()
     ]
     return Restored(held - len(failed), owed)

@@ -43,6 +43,14 @@ def read_cpus(path: Path | str) -> frozenset[int]:
         return frozenset()
 
 
+def is_plain(path: Path) -> bool:
+    """Whether a file stores its text. A kernel attribute takes up no blocks."""
+    try:
+        return path.stat().st_blocks > 0
+    except OSError:
+        return False
+
+
 def parse_cpus(text: str) -> frozenset[int]:
     """Take both of the kernel's spellings: `0-2,5` and `0 1 2 5`."""
     spans = (word.partition("-") for word in text.replace(",", " ").split())

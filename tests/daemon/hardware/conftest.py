@@ -1,6 +1,6 @@
 import pytest
 
-from cameld.hardware import clocks, limit, speed
+from cameld.hardware import limit, speed
 from cameld.hardware.machine import Machine
 from support.kernel import Kernel, Time
 from support.sysfs import make_tree
@@ -9,7 +9,6 @@ from support.sysfs import make_tree
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
     monkeypatch.setattr(limit, "_SETTLE_PAUSES_S", (0,) * 6)
-    monkeypatch.setattr(clocks, "_WATCH_PAUSES_S", (0,) * 5)
     monkeypatch.setattr(speed, "_MEASURE_S", 0.003)
 
 

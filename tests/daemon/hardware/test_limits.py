@@ -7,12 +7,11 @@ import pytest
 
 from cameld.board import Setting
 from cameld.hardware.checkup import examine
-from cameld.hardware.machine import Machine
 from cameld.hardware.restore import restore
 from cameld.policy.frontier import frontier
 from cameld.store.fps import fingerprint
 from support import needs
-from support.kernel import NO_CAP, Kernel, Killed, kill
+from support.kernel import NO_CAP, Kernel, kill
 from support.sysfs import make_tree, unpack
 
 CAP, FLOOR = "policy4/scaling_max_freq", "policy4/scaling_min_freq"
@@ -37,38 +36,139 @@ def forbid_sleep(monkeypatch):
     return lambda: monkeypatch.setattr(real_time, "sleep", lambda _: pytest.fail("it slept"))
 
 
+def left_alone(machine):
+    return {row["name"]: row["left_alone"] for row in machine.limits() if row["left_alone"]}
+
+
+def rehearse_every_level(machine, kernel):
+    for level in frontier(machine.board):
+        machine.apply(level.setting, ())
+        kernel.settle()
+        assert not machine.throttled()
+        yield level.setting
+    machine.release()
+
+
 @pytest.mark.parametrize("lag_reads", [0, 3])
-@pytest.mark.parametrize("before_the_start", [True, False])
-def test_we_plan_cap_and_learn_within_an_operators_limits(
-    tree, monkeypatch, start, time, before_the_start, lag_reads
+@pytest.mark.parametrize("evidence", ["cpufrequtils", "bios_limit"])
+def test_we_plan_cap_and_learn_within_limits_known_to_be_the_operators(
+    tree, monkeypatch, start, time, evidence, lag_reads
 ):
     kernel = Kernel(tree, monkeypatch, lag_reads=lag_reads)
     with start() as unlimited:
         stored_as = fingerprint(unlimited.board)
-    machine = None if before_the_start else start()
-    for key, value in ((CAP, 1_500_000), (FLOOR, 500_000), ("gpu/max_freq", 480_000_000)):
-        kernel.write(key, value)
-    theirs, machine = dict(kernel.requests), machine or start()
-    time.run(machine)
-    assert (planned_mhz(machine), machine.board.gpu[-1].khz) == ((600, 1500), 480_000)
+    if evidence == "bios_limit":
+        kernel.firmware("policy4", None)
+    else:
+        settings = '# Armbian\r\nENABLE="true"\r\nMIN_SPEED=480000\r\nMAX_SPEED=1512000 # hot\r\n'
+        tree.write({"/etc/default/cpufrequtils": settings})
+    kernel.write(CAP, 1_500_000)
+    kernel.write(FLOOR, 500_000)
+    theirs, machine = dict(kernel.requests), start()
+    time.run(machine, 10)
+    assert planned_mhz(machine) == (600, 1500)
+    assert left_alone(machine) == ({"cpu4-7": "floor"} if evidence == "bios_limit" else {})
     assert fingerprint(machine.board) == stored_as
-    for level in frontier(machine.board):
-        machine.apply(level.setting, ())
-        kernel.settle()
-        assert kernel.range("policy4")[1] == level.setting.max_khz[1]
-        assert not machine.throttled()
+    for setting in rehearse_every_level(machine, kernel):
+        assert kernel.range("policy4")[1] == setting.max_khz[1]
     machine.apply(big(900_000, 700_000), ())
     machine.release()
     assert kernel.requests == theirs
+    assert max(khz for key, khz in kernel.writes if key == CAP) == 1_500_000
     kernel.write(CAP, NO_CAP)
     time.run(machine)
     assert planned_mhz(machine) == (600, 2000)
 
 
-def test_we_cap_below_the_firmwares_cap_and_never_make_it_ours(kernel, start, time):
+@pytest.mark.parametrize("whose", ["operator", "operator, later", "firmware", "both"])
+def test_a_cap_of_unknown_owner_is_never_written_but_is_planned_and_learned_with(
+    kernel, start, time, whose
+):
+    machine = start() if "later" in whose else None
+    if whose != "firmware":
+        kernel.write(CAP, 1_700_000 if whose == "both" else 1_200_000)
+    if "operator" not in whose:
+        kernel.heat("policy4", 1_200_000, visibly=False)
+    theirs, machine = dict(kernel.requests), machine or start()
+    time.run(machine, 60)
+    assert kernel.writes == []
+    assert (planned_mhz(machine), left_alone(machine)) == ((1200, 1200), {"cpu4-7": "cap"})
+    assert "leaves this clock alone" in str(examine(kernel.tree.root)["findings"])
+    assert len(list(rehearse_every_level(machine, kernel))) > 1
+    assert {key.partition("/")[0] for key, _ in kernel.writes} == {"policy0", "gpu"}
+    assert (kernel.requests, machine.problems()) == (theirs, [])
+    kernel.heat("policy4", None)
+    if whose != "firmware":
+        kernel.write(CAP, NO_CAP)
+    time.run(machine, 60)
+    assert (planned_mhz(machine), left_alone(machine)) == ((200, 2000), {})
+
+
+@pytest.mark.parametrize("mid_gesture", [False, True])
+@pytest.mark.parametrize("published", [False, True])
+@pytest.mark.parametrize("theirs_khz", [1_700_000, NO_CAP])
+def test_a_firmware_cap_just_before_a_looser_write_is_not_made_permanent(
+    kernel, start, time, theirs_khz, published, mid_gesture
+):
+    machine = start()
+    machine.apply(big(900_000) if mid_gesture else None, ())
+    if published:
+        kernel.firmware("policy4", 1_200_000)
+    else:
+        kernel.heat("policy4", 1_200_000, visibly=False)
+    kernel.write(CAP, theirs_khz)
+    for _ in range(3):
+        time.run(machine, 10)
+        machine.apply(big(900_000), ())
+        machine.release()
+    kernel.heat("policy4", None)
+    assert kernel.range("policy4")[1] == min(theirs_khz, 2_000_000)
+
+
+def test_a_firmware_cap_that_still_shows_after_its_lifting_is_not_the_operators(
+    kernel, start, time
+):
+    kernel.firmware("policy4", 1_200_000)
+    machine = start()
+    kernel._stale["policy4"] = kernel.range("policy4"), 10**6
+    kernel.firmware("policy4", None)
+    time.now_s += 10
+    machine.retry()
+    kernel.settle()
+    machine.apply(big(900_000), ())
+    machine.release()
+    assert kernel.is_open()
+
+
+@pytest.mark.parametrize("why_not", ["disabled", "another value", "written since"])
+def test_the_boot_settings_vouch_for_no_other_cap(kernel, start, time, why_not):
+    enable, khz = why_not != "disabled", 1_500_000 if why_not == "another value" else 1_200_000
+    kernel.tree.write(
+        {"/etc/default/cpufrequtils": f"ENABLE={enable}\nMAX_SPEED={khz}".replace("True", "true")}
+    )
     kernel.heat("policy4", 1_200_000, visibly=False)
     machine = start()
-    assert planned_mhz(machine) == (200, 1200)
+    if why_not == "written since":
+        kernel.write(CAP, NO_CAP)
+    time.run(machine, 10)
+    machine.apply(big(900_000), ())
+    machine.release()
+    assert kernel.requests[CAP] is None
+
+
+def test_we_cap_and_learn_above_a_floor_of_unknown_owner(kernel, start):
+    kernel.write("policy0/scaling_min_freq", 500_000)
+    machine = start()
+    assert (planned_mhz(machine, 0), left_alone(machine)) == ((600, 1400), {"cpu0-3": "floor"})
+    for setting in rehearse_every_level(machine, kernel):
+        assert kernel.range("policy0") == (500_000, setting.max_khz[0])
+
+
+def test_we_cap_below_a_firmware_cap_that_comes_later_and_never_make_it_ours(kernel, start, time):
+    machine = start()
+    kernel.heat("policy4", 1_200_000, visibly=False)
+    for _ in range(2):
+        time.run(machine, 10)
     machine.apply(big(900_000), ())
     assert (kernel.range("policy4")[1], machine.throttled()) == (900_000, False)
     machine.release()
@@ -107,38 +207,30 @@ def test_a_kill_does_not_bring_back_a_limit_that_the_kernel_has_lifted(
     assert kernel.is_open()
 
 
-@pytest.mark.parametrize("fuse", range(4))
-@pytest.mark.parametrize("theirs_khz", [None, 1_000_000])
-def test_a_kill_during_the_test_at_the_start_changes_no_request(
-    kernel, start, journal_dir, monkeypatch, theirs_khz, fuse
+@pytest.mark.parametrize("whose", ["operator", "firmware"])
+def test_after_a_kill_a_tighter_cap_is_not_raised_and_ours_does_not_outlast_it(
+    kernel, start, time, journal_dir, whose
 ):
-    kernel.write(CAP, theirs_khz or NO_CAP)
-    kernel.heat("policy4", None if theirs_khz else 1_000_000, visibly=False)
-    started = []
-    # `Machine` calls this as it starts, which gives us hold of one that never finishes starting.
-    monkeypatch.setattr(Machine, "release", lambda self: started.append(self))
-    kernel.fuse = fuse
-    with pytest.raises(Killed):
-        start()
-    kill(started[0])
-    restore(kernel.tree.root, journal_dir)
-    assert kernel.requests[CAP] == theirs_khz
-
-
-@pytest.mark.parametrize("restarted", [False, True])
-def test_a_cluster_that_goes_offline_during_that_test_keeps_its_operators_cap(
-    kernel, start, time, monkeypatch, restarted
-):
-    kernel.write(CAP, 1_000_000)
-    with monkeypatch.context() as patch:
-        patch.setattr(kernel, "_burn", lambda: kernel.offline.add("policy4"))
-        machine = start()
-    kernel.offline.clear()
-    if restarted:
-        kill(machine)
-        machine = start()
+    machine = start()
+    machine.apply(big(900_000), ())
+    kill(machine)
+    if whose == "operator":
+        kernel.write(CAP, 500_000)
+    else:
+        kernel.heat("policy4", 500_000, visibly=False)
+    kernel.writes.clear()
+    assert "Once it has lifted" in restore(kernel.tree.root, journal_dir).owed[0]
+    machine = start()
+    machine.apply(big(300_000), ())
     machine.release()
-    assert kernel.requests[CAP] == 1_000_000
+    time.run(machine)
+    assert CAP not in dict(kernel.writes)
+    assert "may be yours" in machine.problems()[0]
+    if whose == "operator":
+        kernel.write(CAP, NO_CAP)
+    kernel.heat("policy4", None)
+    time.run(machine)
+    assert (kernel.is_open(), machine.problems(), machine.retry_in_s) == (True, [], None)
 
 
 def test_a_write_hidden_by_the_firmwares_cap_is_kept(kernel, start, time):
@@ -161,20 +253,11 @@ def test_a_cap_that_heat_hid_at_the_start_is_not_guessed_at(kernel, start, time,
     machine.apply(big(900_000), ())
     machine.release()
     assert kernel.requests[CAP] == theirs_khz
-    kernel.write(CAP, 1_400_000)
+    kernel.heat("policy4", None)
+    kernel.write(CAP, NO_CAP)
     time.run(machine)
     machine.apply(big(900_000), ())
     assert kernel.range("policy4")[1] == 900_000
-
-
-def test_a_cap_that_flutters_at_the_start_is_not_tested(kernel, start, monkeypatch):
-    caps = iter([1_100_000, 1_300_000] * 9)
-    kernel.heat("policy4", 1_200_000, visibly=False)
-    monkeypatch.setattr(real_time, "sleep", lambda _: kernel.thermal.update(policy4=next(caps)))
-    machine = start()
-    machine.apply(big(900_000), ())
-    machine.release()
-    assert CAP not in dict(kernel.writes)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +295,6 @@ def test_a_write_that_the_kernel_has_not_applied_yet_is_not_overwritten(kernel, 
     assert kernel.requests[CAP] == 1_500_000
     kernel.settle()
     time.run(machine)
-    assert kernel.requests[CAP] == 900_000
     machine.release()
     assert kernel.requests[CAP] == 1_500_000
 
@@ -250,9 +332,9 @@ def test_a_cap_that_reads_back_lower_delays_nothing(
     forbid_sleep()
     for khz in (2_000_000, 1_000_000):
         machine.apply(Setting((0, 0), (khz, khz), None, None), ())
-        assert kernel.range("policy0")[1] < khz
+        assert theirs_khz or kernel.range("policy0")[1] < khz
     machine.release()
-    assert kernel.requests == pytest.approx(before, abs=99_999)
+    assert kernel.requests == before
 
 
 @pytest.fixture
@@ -260,13 +342,11 @@ def boosted(tmp_path, monkeypatch):
     return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)
 
 
-def test_boost_that_the_kernel_never_reaches(boosted, start):
+def test_boost_that_the_kernel_never_reaches_looks_like_an_operators_cap(boosted, start):
     boosted.heat("policy0", 1_800_000, visibly=False)
     machine = start(boosted.tree.root)
-    machine.apply(Setting((0,), (816_000,), None, None), ())
-    assert (boosted.range("policy0")[1], planned_mhz(machine)) == (816_000, (408, 1800))
-    machine.release()
-    assert (boosted.range("policy0")[1], boosted.is_open()) == (1_800_000, True)
+    machine.apply(frontier(machine.board)[0].setting, ())
+    assert (planned_mhz(machine), machine.throttled(), boosted.writes) == ((1800, 1800), False, [])
 
 
 @pytest.mark.parametrize("killed", [False, True])
@@ -311,11 +391,14 @@ def test_caps_go_on_after_turbo_is_switched_off(tmp_path, start, time, served):
 @pytest.mark.parametrize("before_the_start", [True, False])
 @pytest.mark.parametrize(("old", "cap_khz"), [(False, 600_000), (True, 1_100_000)])
 def test_a_floor_of_the_kernels_does_not_raise_our_cap(
-    kernel, start, before_the_start, old, cap_khz
+    kernel, start, time, before_the_start, old, cap_khz
 ):
-    machine = None if before_the_start else start()
-    kernel.floors = {"policy4": 1_000_000, "gpu": 480_000_000}
-    machine = machine or start()
+    boosts = {"policy4": 1_000_000, "gpu": 480_000_000}
+    kernel.floors = boosts if before_the_start else {}
+    machine = start()
+    kernel.floors = {}  # once it has been seen to lift, it is known to be the kernel's
+    time.run(machine, 10)
+    kernel.floors = boosts
     kernel.refuses_crossed = old
     machine.apply(big(600_000), ())
     assert kernel.range("policy4")[1] == cap_khz

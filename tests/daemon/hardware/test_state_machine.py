@@ -21,19 +21,18 @@ fuses = st.none() | st.integers(0, 3)
 
 
 class Lifetime(RuleBasedStateMachine):
-    @initialize(lag_reads=st.integers(0, 3))
-    def boot(self, lag_reads):
+    @initialize(lag_reads=st.integers(0, 3), acpi=st.booleans())
+    def boot(self, lag_reads, acpi):
         self.patch, self.directory = pytest.MonkeyPatch(), tempfile.TemporaryDirectory()
         self.time = Time()
         tree = make_tree(Path(self.directory.name), [([0, 1], range(200, 1401, 100))], gpu_mhz=())
         self.kernel = Kernel(tree, self.patch, lag_reads=lag_reads)
-        self.theirs, self.heat_shows = {CAP: None, FLOOR: None}, True
+        self.theirs = {CAP: None, FLOOR: None}
+        self.acpi = acpi
+        self.heat(None, visibly=True)
         self.start()
 
     def start(self):
-        # A cap that a cooling device does not explain hides an operator's from a new daemon.
-        if self.theirs[CAP] and not self.heat_shows:
-            self.heat(None, visibly=True)
         root = self.kernel.tree.root
         self.machine = Machine(root, root / "state", board="odroid-xu3", now_s=self.time)
 
@@ -59,35 +58,26 @@ class Lifetime(RuleBasedStateMachine):
         kill(self.machine)
         self.kernel.settle()
         if restores:
-            restore(self.kernel.tree.root, self.kernel.tree.root / "state")
-            self.check_given_back()
+            owed = restore(self.kernel.tree.root, self.kernel.tree.root / "state").owed
+            assert owed or self.kernel.requests == self.theirs
         self.start()
         self.check_given_back()
 
-    @precondition(lambda self: self.can_be_seen())
-    @rule(key=st.sampled_from([CAP, FLOOR]), khz=theirs_khz)
-    def operator_sets(self, key, khz):
-        # Limits that hide each other cannot be read by anybody.
-        floor, cap = self.kernel.range("policy0")
-        if (khz < cap) if key == FLOOR else (khz > floor):
-            self.operator_writes(key, khz)
-
+    @precondition(lambda self: not self.kernel.offline)
+    @rule(key=st.sampled_from([CAP, FLOOR]), khz=st.none() | theirs_khz)
     def operator_writes(self, key, khz):
         self.kernel.settle()
         self.kernel.write(key, khz or (NO_CAP if key == CAP else 0))
         self.theirs[key] = khz
+        self.kernel.writes.clear()
         self.machine.handle_events()
         self.time_passes()
-
-    @precondition(lambda self: self.can_be_seen())
-    @rule(key=st.sampled_from([CAP, FLOOR]))
-    def operator_lifts(self, key):
-        self.operator_writes(key, None)
 
     @rule(cap=st.none() | theirs_khz, visibly=st.booleans())
     def heat(self, cap, visibly):
         self.kernel.heat("policy0", cap, visibly=visibly)
-        self.heat_shows = visibly
+        if self.acpi:
+            self.kernel.tree.set("policy0/bios_limit", (not visibly and cap) or 1_400_000)
         self.kernel.settle()
 
     @rule()
@@ -103,24 +93,24 @@ class Lifetime(RuleBasedStateMachine):
 
     @invariant()
     def the_operators_limits_stand(self):
-        for key, khz in self.theirs.items():
-            request = self.kernel.requests[key]
-            assert khz is None or (request <= khz if key == CAP else request >= khz)
-
-    def can_be_seen(self):
-        return not self.kernel.offline and not self.kernel.thermal.get("policy0")
+        """Not even for a moment is one loosened."""
+        for key, request in (*self.kernel.writes, *self.kernel.requests.items()):
+            if khz := self.theirs[key]:
+                assert request <= khz if key == CAP else request >= khz
 
     def check_given_back(self):
-        if not self.kernel.offline:
+        is_hidden = any("may be yours" in problem for problem in self.machine.problems())
+        if not (self.kernel.offline or is_hidden):
             assert self.kernel.requests == self.theirs
 
     def teardown(self):
         if hasattr(self, "machine"):
             self.kernel.offline.clear()
+            self.heat(None, visibly=True)
             self.machine.close()
             self.patch.undo()
             self.directory.cleanup()
-            self.check_given_back()
+            assert self.kernel.requests == self.theirs
 
 
 TestLifetime = Lifetime.TestCase
