@@ -4,7 +4,7 @@ import numpy as np
 
 from cameld.board import load_board
 from cameld.policy.controller import Controller
-from cameld.policy.events import Apply, Decide, Joined, Received, Tick
+from cameld.policy.events import Advise, Apply, Decide, Joined, Received, Tick
 from cameld.policy.frontier import frontier
 from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
@@ -48,6 +48,7 @@ class Bench:
         self.now_s = 0.0
         self.setting = None
         self.decision = None
+        self.table = None
         self.join(0, hello, **features)
 
     @property
@@ -62,6 +63,8 @@ class Bench:
                 self.setting = action.setting
             elif isinstance(action, Decide):
                 self.decision = action.decision
+            elif isinstance(action, Advise):
+                self.table = action.table
         return actions
 
     def join(self, client, hello=PATCHED, **features):

@@ -2,6 +2,8 @@
 
 import struct
 
+from cameld.policy.events import Advise, TargetTable
+from cameld.protocol.messages import KINDS
 from cameld.relay.connection import WaylandConnection
 from cameld.relay.conversation import Conversation
 from cameld.relay.engines import CHROMIUM
@@ -93,7 +95,8 @@ class Stage:
     """The relay's core, a daemon that always gives one target, and time that only we move."""
 
     def __init__(self, target_fps=30, refresh_hz=60, engine=CHROMIUM):
-        self.target_fps, self.refresh_hz = target_fps, refresh_hz
+        self.refresh_hz = refresh_hz
+        self.speeds, self.targets, self.quiet_s, self.suited = [], [target_fps], 0.0, {}
         self.conversation = Conversation()
         self.pacer = Pacer(self.conversation)
         self.connection = WaylandConnection(self.pacer, 4321, engine)
@@ -154,7 +157,11 @@ class Stage:
         while self.conversation.outgoing:
             said = self.conversation.outgoing.pop(0)
             self.said.append(said)
-            if said["type"] == "gesture" and self.answers:
-                decision = {"type": "decision", "seq": said["seq"], "target_fps": self.target_fps}
-                self.conversation.hear(decision | getattr(self, "table", {}), self.now_s)
+            if said["type"] == "page" and self.answers:
+                targets = dict.fromkeys(KINDS, self.targets)
+                table = TargetTable(said["page"], self.speeds, targets, self.quiet_s, 0.5)
+                self.conversation.hear(Advise(0, table).message())
+                self.pacer.tick(self.now_s)
+            elif said["type"] == "gesture" and self.answers:
+                self.conversation.hear({"type": "decision", "seq": said["seq"]} | self.suited)
                 self.pacer.tick(self.now_s)

@@ -20,6 +20,8 @@ with atheris.instrument_imports(include=["cameld.relay", "cameld.velocity"]):
     from cameld.relay.pacer import Pacer
     from cameld.relay.wire import WORD, WireError, message
 
+from cameld.policy.events import Advise, TargetTable
+from cameld.protocol.messages import KINDS
 from cameld.protocol.parse import parse
 
 GLOBALS = (b"wl_compositor", b"wl_subcompositor", b"wl_seat", b"wl_output", b"wp_presentation")
@@ -64,8 +66,10 @@ def check(data: bytes) -> None:
             while conversation.outgoing:
                 said = conversation.outgoing.pop(0)
                 parse(said)
-                decision = {"type": "decision", "seq": said.get("seq", 0), "target_fps": 30}
-                conversation.hear(decision, now_s)
+                if said["type"] == "page":
+                    table = TargetTable(said["page"], [], dict.fromkeys(KINDS, (30,)), 0.15, 1)
+                    conversation.hear(Advise(0, table).message())
+                conversation.hear({"type": "decision", "seq": said.get("seq", 0)})
     assert owed == len(connection.surrender())
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cameld.policy.events import TargetTable
 from cameld.policy.feedback import Trust
 from cameld.policy.predictions import PredictionCache
 from cameld.policy.targets import TargetRule
@@ -30,6 +31,7 @@ class Client:
     pages: dict[int, PageState] = field(default_factory=dict)  # least recently used first
     chosen_fps: float | None = None
     boost: float = 1.0  # raised by complaints, until the models have learned from them
+    table: TargetTable | None = None  # the last that it was sent
     _values: int = 0
 
     def rule(self, kind: Kind, margin: float) -> TargetRule:

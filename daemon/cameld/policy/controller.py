@@ -12,15 +12,18 @@ Invariants:
 - A gesture ends when its client says so, begins another, leaves, or is silent for
   `Tuning.silence_s`. An `end` for another page does not end it. Each `Began` gets one `Spent`.
 - `Apply` is issued only for changes, and before the `Decide` that relies on it.
+- A client that paces frames always holds the current table of targets for the page that it used
+  last. `Advise` too is issued only for changes, and before the `Decide` of a gesture on a new page.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from weakref import WeakKeyDictionary
 
 from cameld.board import Board, Setting
 from cameld.policy.client import Client
 from cameld.policy.events import (
     Action,
+    Advise,
     Apply,
     Began,
     Choppy,
@@ -35,12 +38,13 @@ from cameld.policy.events import (
     Refuse,
     Rejected,
     Spent,
+    TargetTable,
     Tick,
     UncertainSample,
 )
 from cameld.policy.frontier import frontier
 from cameld.policy.gesture import ActiveGesture
-from cameld.policy.predictions import LevelTable, PredictionCache
+from cameld.policy.predictions import STEPS_PX_S, LevelTable, PredictionCache
 from cameld.policy.probing import Probe
 from cameld.policy.tuning import Tuning
 from cameld.predict.fps import FpsModel
@@ -53,6 +57,8 @@ _RELEASED = Apply(None, ())
 _COMPLAINT_BOOST = 1.25
 _LATE_S = 0.1  # a report this soon after a gesture's end is still about it
 _MOST_BOOST = 100.0
+# Waking the daemon twice costs as much as half a frame. Pacing has paid for that by this time.
+_QUIET_S = 0.15
 _PAGES_PREPARED = 4  # for new models; a client's older pages wait until they are used
 
 
@@ -111,9 +117,6 @@ class Controller:
         checked_caps = bool(self._level_table.levels) and known.hello.reports_frames
         return checked_caps or known.hello.can_drop_events
 
-    def retune(self, tuning: Tuning) -> None:
-        self._tuning = tuning
-
     def handle(self, event: Event, now_s: float) -> list[Action]:
         match event:
             case Received(client, Gesture() as gesture):
@@ -122,13 +125,15 @@ class Controller:
                 return self._frames(client, frames, cpu_s, now_s)
             case Received(client, Page() as page):
                 self._clients[client].remember(self._predict(self._clients[client], page))
+                return self._advise([client])
             case Joined():
                 self._join(event)
-                return self._reconsider(now_s)
+                return self._advise([event.client]) + self._reconsider(now_s)
             case Choppy(client, page):
                 return self._complaint(client, page, now_s)
             case Erased(client):
                 self._clients[client].boost = 1.0
+                return self._advise([client])
             case Left(client):
                 epilogue = self._finish(client, now_s)
                 self._clients.pop(client, None)
@@ -139,10 +144,13 @@ class Controller:
                 return self._arbitrate()
             case Conditions():
                 self._conditions = event
-                return self._reconsider(now_s)
+                return self._advise(self._clients) + self._reconsider(now_s)
+            case Tuning():
+                self._tuning = event
+                return self._advise(self._clients)
             case Tick():
                 return self._expire(now_s) + self._complete(now_s)
-        return []
+        raise TypeError(f"{event!r} is not an event")
 
     def _join(self, event: Joined) -> None:
         client = self._clients.setdefault(event.client, Client(event.hello, event.models))
@@ -170,6 +178,29 @@ class Controller:
             for kind in KINDS if targets and client.hello.paces_frames else ():
                 predictions.target_steps(kind, client.rule(kind, self._tuning.margin))
 
+    def _advise(self, clients: Iterable[int]) -> list[Action]:
+        actions: list[Action] = []
+        for number in clients:
+            client, active = self._clients[number], self._active.get(number)
+            if client.hello.paces_frames and client.pages:
+                state = active.state if active else next(reversed(client.pages.values()))
+                if (table := self._table(client, state.predictions)) != client.table:
+                    client.table = table
+                    actions.append(Advise(number, table))
+        return actions
+
+    def _table(self, client: Client, predictions: PredictionCache) -> TargetTable:
+        conditions, tuning = self._conditions, self._tuning
+        targets = {
+            kind: predictions.target_steps(kind, client.rule(kind, tuning.margin))
+            if conditions.enabled and client.hello.can_drop_events
+            else [client.hello.refresh_hz]
+            for kind in KINDS
+        }
+        quiet_s = 0.0 if conditions.recording else _QUIET_S
+        renew_s = tuning.silence_s / 2
+        return TargetTable(predictions.page.page, STEPS_PX_S, targets, quiet_s, renew_s)
+
     def _complete(self, now_s: float) -> list[Action]:
         """Run the models for a view that a gesture has reached, now that it has been answered."""
         waiting = [each.state.predictions for each in self._active.values()]
@@ -189,7 +220,7 @@ class Controller:
             epilogue = self._finish(client, now_s) if continues else []
             decision = Decision(gesture.seq, 1.0, self._clients[client].hello.refresh_hz)
             return [*self._arbitrate(), Decide(client, decision, GESTURE_ENDED), *epilogue]
-        epilogue = []
+        advice, epilogue = [], []
         if active and continues and active.kind == gesture.kind and gesture.phase == "update":
             if not active.follow(gesture, now_s):
                 return [active.decide(client)]
@@ -200,8 +231,10 @@ class Controller:
             active = ActiveGesture(owner, state, self._level_table, probe, gesture, now_s)
             self._active[client] = active
             active.follow(gesture, now_s)
+            if owner.table and owner.table.page != gesture.page:
+                advice = self._advise([client])
         active.steer(self._conditions, self._tuning, now_s)
-        return [*self._arbitrate(), active.decide(client), *epilogue]
+        return [*self._arbitrate(), *advice, active.decide(client), *epilogue]
 
     def _probe(self, models: Models, kind: Kind) -> Probe | None:
         """One for each user's own model, so that it is shared by their clients and no others."""
@@ -238,7 +271,7 @@ class Controller:
         trust = active.state.trust[active.kind]  # the clocks may be to blame, not the target
         trust.fall(trust.share / _COMPLAINT_BOOST)
         rejected = Rejected(client, *active.fastest())
-        return [*self._reconsider(now_s), rejected]
+        return [*self._advise([client]), *self._reconsider(now_s), rejected]
 
     def _expire(self, now_s: float) -> list[Action]:
         epilogues: list[Action] = []

@@ -1,11 +1,12 @@
 """What goes into the controller, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cameld.board import Setting
 from cameld.policy.energy import Usage
+from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
 from cameld.protocol.messages import Decision, Features, Frames, Gesture, Hello, Kind, Page
 
@@ -61,6 +62,7 @@ class Conditions:
 
     enabled: bool = True  # false while paused, off, or about to sleep
     profiled: bool = False  # the FPS models were fitted on this very board
+    recording: bool = False  # somebody wants to hear of every gesture, from its start
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ class Tick:
     """`Controller.deadline_s` has come."""
 
 
-Event = Joined | Received | Choppy | Erased | Left | Held | Conditions | Tick
+Event = Joined | Received | Choppy | Erased | Left | Held | Conditions | Tuning | Tick
 
 
 class Apply(NamedTuple):
@@ -79,10 +81,28 @@ class Apply(NamedTuple):
 
 
 class TargetTable(NamedTuple):
-    """What a client that paces frames needs in order to follow a gesture without asking."""
+    """What a client that paces frames needs in order to pace a page's gestures without asking."""
 
+    page: int
     speeds: Sequence[float]  # CSS px/s: each target holds up to its speed, and the last beyond it
-    targets: Sequence[float]
+    targets: Mapping[Kind, Sequence[float]]
+    quiet_s: float  # a gesture need not be reported until it has lasted this long
+    renew_s: float  # and then this often
+
+
+class Advise(NamedTuple):
+    """Replace a client's table of targets."""
+
+    client: int
+    table: TargetTable
+
+    def message(self) -> dict[str, Any]:
+        return {"type": "targets", **self.table._asdict()}
+
+
+class RateRange(NamedTuple):
+    """The targets that the hardware's setting suits."""
+
     least_fps: float  # below this, cheaper hardware would do
     most_fps: float  # and above this, the hardware must be raised
 
@@ -93,7 +113,17 @@ class Decide(NamedTuple):
     client: int
     decision: Decision
     reason: str
-    table: TargetTable | None = None
+    suited: RateRange | None = None  # for a client that paces frames
+
+    def message(self) -> dict[str, Any]:
+        decision = self.decision
+        message = {
+            "type": "decision",
+            "seq": decision.seq,
+            "erf": decision.erf,
+            "target_fps": decision.target_fps,
+        }
+        return message | self.suited._asdict() if self.suited else message
 
 
 class Refuse(NamedTuple):
@@ -156,4 +186,4 @@ class Spent(NamedTuple):
     usage: Usage
 
 
-Action = Apply | Decide | Refuse | UncertainSample | Rejected | Observed | Began | Spent
+Action = Apply | Advise | Decide | Refuse | UncertainSample | Rejected | Observed | Began | Spent

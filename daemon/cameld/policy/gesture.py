@@ -21,7 +21,7 @@ from collections.abc import Sequence
 from cameld.policy import feedback
 from cameld.policy.client import Client, PageState
 from cameld.policy.energy import Usage
-from cameld.policy.events import Conditions, Decide, Observed, RawContext, TargetTable
+from cameld.policy.events import Conditions, Decide, Observed, RateRange, RawContext
 from cameld.policy.predictions import STEPS_PX_S, LevelTable, cheapest, view_at
 from cameld.policy.probing import Probe
 from cameld.policy.tuning import Tuning
@@ -79,7 +79,6 @@ class ActiveGesture:
         self._least_level = 0
         self._target_hz = 0.0  # the event rate, less any catching up
         self._dwells = False  # a target that stood in for a new view's is replaced at once
-        self._steps: Sequence[float] = ()  # of targets by speed, for a client that paces frames
         self._spare = 1.0  # capacity that is asked for, for each frame that is wanted
         self._debt = feedback.Debt()
         self._due = feedback.Due(now_s)
@@ -111,7 +110,6 @@ class ActiveGesture:
     def steer(self, conditions: Conditions, tuning: Tuning, now_s: float) -> None:
         self._meter(now_s)
         hello = self._client.hello
-        self._steps = ()
         if not conditions.enabled:
             self._set_rate(hello.refresh_hz, now_s)
             self.level, self.reason = None, "cameld is standing by"
@@ -226,14 +224,15 @@ class ActiveGesture:
         return Decision(self.seq, erf, self.rate_hz)
 
     def decide(self, client: int) -> Decide:
-        return Decide(client, self.decision(), self.reason, self._table() if self._steps else None)
+        suited = self._suited() if self._client.hello.paces_frames else None
+        return Decide(client, self.decision(), self.reason, suited)
 
     def fastest(self) -> tuple[RawContext, float]:
         """The gesture at its fastest, which is what a user judges, and its frame rate there."""
         speed_px_s, view, rate_hz = self._peak
         return self.state.predictions.raw_context(self.kind, view, speed_px_s), rate_hz
 
-    def _table(self) -> TargetTable:
+    def _suited(self) -> RateRange:
         least_fps, most_fps = 0.0, self._client.hello.refresh_hz
         if self.level is not None:
             capacities, usable = self._capacities(), self._share() / self._spare
@@ -247,7 +246,7 @@ class ActiveGesture:
                 most_fps = min(most_fps, almost_full_fps)
             else:
                 least_fps = max(least_fps, almost_full_fps)
-        return TargetTable(STEPS_PX_S, self._steps, least_fps, most_fps)
+        return RateRange(least_fps, most_fps)
 
     def _meter(self, now_s: float) -> None:
         """Book the time since the last call to the rate and the level that held in it."""
@@ -272,7 +271,7 @@ class ActiveGesture:
             )
         rule, extra_hz = client.rule(self.kind, margin), 0.0
         if client.hello.paces_frames:
-            self._steps = steps = self.state.predictions.target_steps(self.kind, rule)
+            steps = self.state.predictions.target_steps(self.kind, rule)
             self._target_hz = steps[bisect_left(STEPS_PX_S, self._speed_px_s, hi=len(steps) - 1)]
         else:
             wanted_hz = rule.fps(least_fps)

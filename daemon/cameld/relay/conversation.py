@@ -1,14 +1,17 @@
 """The relay's side of the socket protocol: what to tell the daemon, and when.
 
-Every message costs the daemon a wake-up, so the relay says little. Each decision brings a table of
-targets by speed, and the range of frame rates that the hardware's setting suits. The relay follows
-the table by itself, and speaks when the target leaves that range, when frames are late, and
-otherwise twice a second. A decision that is not renewed lapses, so a daemon that hangs slows
-nothing for long.
+Every message costs the daemon a wake-up, so the relay says little. The daemon keeps it supplied
+with a table of targets by speed, and the relay paces every gesture from that by itself. It reports
+a gesture only once it has lasted long enough to be worth setting the hardware for. The decision
+gives the range of frame rates that the setting suits, and the relay speaks again when the target
+leaves that range, when frames are late, and otherwise about once a second.
+
+Nothing is paced while an answer is overdue, so a daemon that hangs slows nothing for long.
 """
 
 import math
 from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cameld.protocol.fields import Kind
@@ -18,27 +21,28 @@ from cameld.relay.screens import USUAL_HZ
 
 Message = dict[str, Any]
 
-HEARTBEAT_S = 0.5
-LEASE_S = 0.75
+ANSWER_S = 0.25
 _URGENT_S = 0.05  # between messages that ask for faster hardware
 _PATIENT_S = 0.25  # and between those that offer to do with less, or report late frames
 _DWELL_S = 0.08
 _LATE_FRAMES = 1.5
 
 
-class _Decision(NamedTuple):
-    speeds_px_s: list[float]  # each target holds up to this speed, and the last one beyond it
-    targets_fps: list[float]
-    least_fps: float
-    most_fps: float
-    lapses_s: float
+class _Table(NamedTuple):
+    """A `targets` message."""
+
+    page: int | None = None
+    speeds: Sequence[float] = ()  # each target holds up to its speed, and the last one beyond it
+    targets: Mapping[Kind, Sequence[float]] = {}
+    quiet_s: float = 0.0
+    renew_s: float = 0.5
 
 
 class Conversation:
     def __init__(self) -> None:
         self.outgoing: list[Message] = []
         self._seq = 0
-        self._said_s = self._needed_s = -math.inf
+        self._began_s = self._said_s = self._needed_s = -math.inf
         self._fps = 0.0
         self.restart()
 
@@ -47,9 +51,11 @@ class Conversation:
         self.outgoing.clear()
         self._refresh_hz = 0.0
         self._pages: set[int] = set()
+        self._table = _Table()
         self._gesture: tuple[int, Kind] | None = None
-        self._first_seq = self._seq + 1  # of this gesture: older decisions are not about it
-        self._decision: _Decision | None = None
+        self._told = False  # whether the daemon knows that a gesture is in progress
+        self._suited_fps = 0.0, math.inf
+        self._overdue_s = math.inf
 
     def introduce(self, browser_pid: int, refresh_hz: float | None = None) -> None:
         """The relay cannot see pages, so each browser counts as one, with its pid for an id."""
@@ -74,40 +80,32 @@ class Conversation:
         self, page: int, kind: Kind, speed_px_s: float, frames: FrameCounter, now_s: float
     ) -> float | None:
         """A gesture goes on at this speed. Returns the frame rate to pace it to, if any."""
-        if self._gesture != (page, kind):
-            self._report(frames)
-            if not self._gesture:
-                self._first_seq = self._seq + 1
-            self._gesture = page, kind
-            self._tell(self._gesture, "begin", speed_px_s, now_s)
-        wait_s, target_fps = HEARTBEAT_S, None
-        if (decision := self._decision) and now_s < decision.lapses_s:
-            step = bisect_left(decision.speeds_px_s, speed_px_s, hi=len(decision.targets_fps) - 1)
-            target_fps = self._settle(max(decision.targets_fps[step], LOWEST_FPS), now_s)
-            if target_fps > decision.most_fps:
-                wait_s = _URGENT_S
-            elif target_fps < decision.least_fps or frames.late_frames >= _LATE_FRAMES:
-                wait_s = _PATIENT_S
-        if now_s >= self._said_s + wait_s:
-            self._report(frames)
-            self._tell(self._gesture, "update", speed_px_s, now_s)
+        table, target_fps = self._table, None
+        if table.page == page and now_s < self._overdue_s:
+            targets = table.targets[kind]
+            step = bisect_left(table.speeds, speed_px_s, hi=len(targets) - 1)
+            target_fps = self._settle(max(targets[step], LOWEST_FPS), now_s)
+        if not self._gesture:
+            self._began_s = now_s
+        if self._told and self._gesture == (page, kind):
+            if now_s >= self._said_s + self._patience_s(target_fps, frames):
+                self._tell("update", page, kind, speed_px_s, frames, now_s)
+        elif self._told or table.page != page or now_s >= self._began_s + table.quiet_s:
+            self._tell("begin", page, kind, speed_px_s, frames, now_s)
+        self._gesture = page, kind
         return target_fps
 
     def end(self, frames: FrameCounter, now_s: float) -> None:
-        if self._gesture:
-            self._report(frames)
-            self._tell(self._gesture, "end", 0.0, now_s)
-        self._gesture = self._decision = None
+        if self._gesture and self._told:
+            self._tell("end", *self._gesture, 0.0, frames, now_s)
+        self._gesture = None
 
-    def hear(self, reply: Message, now_s: float) -> None:
-        if reply["type"] == "decision" and self._gesture and reply["seq"] >= self._first_seq:
-            self._decision = _Decision(
-                reply.get("speeds", []),
-                reply.get("targets") or [reply["target_fps"]],
-                reply.get("least_fps", 0.0),
-                reply.get("most_fps", math.inf),
-                now_s + LEASE_S,
-            )
+    def hear(self, reply: Message) -> None:
+        self._overdue_s = math.inf
+        if reply["type"] == "targets":
+            self._table = _Table(*(reply[name] for name in _Table._fields))
+        elif reply["type"] == "decision" and reply["seq"] == self._seq:
+            self._suited_fps = reply.get("least_fps", 0.0), reply.get("most_fps", math.inf)
         elif reply["type"] == "error" and reply["code"] == "unknown_page":
             self._pages.clear()  # it keeps only so many, and they are announced again
 
@@ -117,16 +115,32 @@ class Conversation:
             self._fps, self._needed_s = fps, now_s
         return self._fps
 
-    def _report(self, frames: FrameCounter) -> None:
-        if (report := frames.take()) and self._gesture:
+    def _patience_s(self, target_fps: float | None, frames: FrameCounter) -> float:
+        """How long after the last message the next is due."""
+        least_fps, most_fps = self._suited_fps
+        if target_fps and target_fps > most_fps:
+            return _URGENT_S
+        if target_fps and (target_fps < least_fps or frames.late_frames >= _LATE_FRAMES):
+            return _PATIENT_S
+        return self._table.renew_s
+
+    def _tell(
+        self,
+        phase: str,
+        page: int,
+        kind: Kind,
+        speed_px_s: float,
+        frames: FrameCounter,
+        now_s: float,
+    ) -> None:
+        """The frames go first, since they belong to the gesture as it was."""
+        if (report := frames.take()) and self._gesture and self._told:
             fps, asked_fps, ms = report
             self._say(
                 "frames", page=self._gesture[0], fps=min(fps, 1000), asked_fps=asked_fps, ms=ms
             )
-
-    def _tell(self, gesture: tuple[int, Kind], phase: str, speed_px_s: float, now_s: float) -> None:
-        page, kind = gesture
-        self._seq, self._said_s = self._seq + 1, now_s
+        self._seq, self._said_s, self._told = self._seq + 1, now_s, phase != "end"
+        self._overdue_s = min(self._overdue_s, now_s + ANSWER_S)
         speed = min(speed_px_s, MOST_SPEED_PX_S)
         self._say("gesture", page=page, seq=self._seq, kind=kind, phase=phase, speed=speed)
 

@@ -31,7 +31,7 @@ class DaemonLink:
         except OSError:  # even a full socket means a daemon that has stopped reading
             self.close()
 
-    def receive(self, now_s: float) -> None:
+    def receive(self) -> None:
         try:
             data = self._socket.recv(16384) if self._socket else b""
         except BlockingIOError:
@@ -43,7 +43,7 @@ class DaemonLink:
             return
         self._unpacker.feed(data)
         for reply in self._unpacker:
-            self._conversation.hear(reply, now_s)
+            self._conversation.hear(reply)
 
     def close(self) -> None:
         if self._socket:

@@ -96,7 +96,7 @@ class Relay:
 
     def _serve_other(self, fd: int, now_s: float) -> None:
         if fd == self._link.fd:
-            self._link.receive(now_s)
+            self._link.receive()
             self._pacer.tick(now_s)
         elif fd == self._listener.fileno():
             self._accept()

@@ -69,12 +69,12 @@ class App:
         store, worker, sessions = Store(state_dir), Worker(loop), Sessions()
         mode = OperatingMode(state_dir, loop.clock.boottime_s)
         self._admins = admins = Admins()
-        self._recorders = recorders = Recorders()
+        recorders = Recorders()
         self._models = models = LoadedModels(state_dir, worker, machine.board, loop.now_s)
         self._history = history = History(store, worker, loop.clock)
         self._worker = worker
         self._governor = governor = Governor(
-            loop, machine, meter, mode, sessions, models, history, dry_run
+            loop, machine, meter, mode, sessions, models, history, recorders, dry_run
         )
         trainer = Trainer(loop, state_dir, machine.all_cpus)
         self._scheduler = scheduler = TrainingScheduler(
@@ -156,7 +156,6 @@ class App:
 
     def drop(self, connection: Connection) -> None:
         """A connection has closed, and whatever it held ends with it."""
-        self._recorders.started_s.pop(connection, None)
         self._lease.drop(connection)
         self._smoothness.drop(connection)
         self._browser.drop(connection, self._now_s())

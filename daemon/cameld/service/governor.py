@@ -32,6 +32,7 @@ from cameld.service.hook import Hook
 from cameld.service.io.loop import Loop
 from cameld.service.mode import OperatingMode
 from cameld.service.models.loaded import LoadedModels
+from cameld.service.recorders import Recorders
 from cameld.service.sessions import Session, Sessions
 
 log = structlog.get_logger()
@@ -50,6 +51,7 @@ class Governor:
         sessions: Sessions,
         models: LoadedModels,
         history: History,
+        recorders: Recorders,
         dry_run: bool,
     ) -> None:
         self.gesture_began = Hook()
@@ -66,12 +68,14 @@ class Governor:
         self._sessions = sessions
         self._models = models
         self._history = history
+        self._recorders = recorders
         self._tuning = Tuning()
         self._log_decisions = False
         self._controller = Controller(machine.board)
         self._conditions: events.Conditions | None = None
         self._actions: dict[type, Callable[[Any], None]] = {
             events.Apply: self._apply,
+            events.Advise: self._advise,
             events.Decide: self._decide,
             events.Refuse: self._refuse,
             events.Began: self._began,
@@ -86,7 +90,7 @@ class Governor:
 
     def configure(self, tuning: Tuning, log_decisions: bool) -> None:
         self._tuning, self._log_decisions = tuning, log_decisions
-        self._controller.retune(tuning)
+        self._feed(tuning, self._loop.now_s())
 
     def start(self) -> None:
         self._loop.watch(self._machine.events_fd, self.machine_changed)
@@ -151,10 +155,15 @@ class Governor:
         left_s, now_s = self.mode.pause_left_s, self._loop.now_s()
         self._loop.call_at(now_s + left_s if 0 < left_s < math.inf else None, self.review)
         self.inhibit_reason = self.mode.inhibit_reason(self._machine.power)
-        conditions = events.Conditions(not self.inhibit_reason, self._models.fps.profiled)
-        if conditions != self._conditions:
+        profiled, recording = self._models.fps.profiled, bool(self._recorders.started_s)
+        conditions, before = (
+            events.Conditions(not self.inhibit_reason, profiled, recording),
+            self._conditions,
+        )
+        if conditions != before:
             self._conditions = conditions
             self._feed(conditions, now_s)
+        if before is None or conditions.enabled != before.enabled:
             if self.inhibit_reason:
                 log.info("standing by", why=self.inhibit_reason)
             else:
@@ -239,15 +248,12 @@ class Governor:
         self._machine.apply(apply.setting, apply.renderers)
         self._retry_later()
 
+    def _advise(self, advise: events.Advise) -> None:
+        self._sessions[advise.client].connection.send(advise.message())
+
     def _decide(self, decide: events.Decide) -> None:
         session, decision = self._sessions[decide.client], decide.decision
-        reply = {
-            "type": "decision",
-            "seq": decision.seq,
-            "erf": decision.erf,
-            "target_fps": decision.target_fps,
-        }
-        session.connection.send(reply | decide.table._asdict() if decide.table else reply)
+        session.connection.send(decide.message())
         session.target_fps = decision.target_fps
         if decide.reason != GESTURE_ENDED:  # every end is answered alike, which tells nothing
             session.account.last, session.account.last_s = decide, self._loop.now_s()

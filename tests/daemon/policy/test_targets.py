@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cameld.policy.events import Choppy, Decide, Joined, Received, Tick
+from cameld.policy.events import Advise, Choppy, Conditions, Decide, Erased, Joined, Received, Tick
 from cameld.policy.targets import TargetRule
+from cameld.policy.tuning import Tuning
 from cameld.protocol.messages import Frames, Gesture, Hello, Page
 from support.policy import PATCHED, Bench, models, only
 
@@ -55,8 +56,10 @@ def test_a_choice_of_30_is_every_other_refresh_at_59_94_hz():
 
 @pytest.mark.parametrize("speed", [5, 130, 800, 3000, 20000])
 def test_the_table_is_never_below_the_curve_and_agrees_with_the_decision(speed):
-    (decide,) = only(Decide, Bench(RELAY, work_ms=2).gesture("begin", speed))
-    speeds, targets, least_fps, most_fps = decide.table
+    bench = Bench(RELAY, work_ms=2)
+    speeds, targets = bench.table.speeds, bench.table.targets["scroll"]
+    (decide,) = only(Decide, bench.gesture("begin", speed))
+    least_fps, most_fps = decide.suited
     fps = targets[bisect_left(speeds, speed, hi=len(speeds) - 1)]
     curve_fps = min((20 + speed / 100) * 1.1, 60)
     assert curve_fps <= fps == decide.decision.target_fps < curve_fps * 1.15
@@ -66,12 +69,48 @@ def test_the_table_is_never_below_the_curve_and_agrees_with_the_decision(speed):
 def test_beyond_the_tables_range_the_hardware_changes():
     bench = Bench(RELAY, work_ms=0.8)
     (decide,) = only(Decide, bench.gesture("begin", 100))
-    speeds, targets, _, most_fps = decide.table
+    speeds, targets = bench.table.speeds, bench.table.targets["scroll"]
+    most_fps = decide.suited.most_fps
     level, within = bench.level, sum(fps <= most_fps for fps in targets)
     bench.gesture("update", speeds[within - 1])
     assert bench.level == level
     bench.gesture("update", speeds[within])
     assert bench.level > level
+
+
+def test_the_table_is_sent_again_whenever_it_changes_and_only_then():
+    bench, own = Bench(RELAY), models()
+    bench.gesture("begin", 100)
+    bench.gesture("end")
+
+    def slowest_fps(event):
+        return [each.table.targets["scroll"][0] for each in only(Advise, bench.handle(event))]
+
+    assert slowest_fps(Joined(0, RELAY, own)) == []
+    assert slowest_fps(Conditions(profiled=True)) == []
+    assert slowest_fps(Conditions(enabled=False)) == [60]
+    assert slowest_fps(Conditions()) == [pytest.approx(22.1, abs=0.1)]
+    assert slowest_fps(Tuning(margin=0)) == [pytest.approx(20.1, abs=0.1)]
+    assert slowest_fps(Choppy(0, 1)) == [pytest.approx(25.2, abs=0.1)]
+    assert slowest_fps(Erased(0)) == [pytest.approx(20.1, abs=0.1)]
+    assert slowest_fps(Received(0, Page(1, {"extra": 5}))) == [pytest.approx(30.1, abs=0.1)]
+    assert slowest_fps(Joined(0, RELAY, own, 40)) == [40]
+
+
+def test_the_table_follows_the_page_in_use():
+    bench = Bench(RELAY)
+    bench.handle(Received(0, Page(2, {})))
+    assert bench.table.page == 2
+    actions = bench.gesture("begin", page=1)
+    assert [type(each) for each in only(Advise | Decide, actions)] == [Advise, Decide]
+    assert bench.table.page == 1
+
+
+def test_a_recording_misses_no_gesture():
+    bench = Bench(RELAY)
+    assert bench.table.quiet_s > 0
+    bench.handle(Conditions(recording=True))
+    assert bench.table.quiet_s == 0
 
 
 def test_a_report_is_judged_by_the_rate_that_the_relay_asked_for():

@@ -205,10 +205,36 @@ def test_a_fling_is_over_when_its_frames_stop_or_a_finger_catches_it():
 
 def test_the_table_is_followed_without_asking_until_the_hardware_must_change():
     stage = wl.Stage()
-    stage.table = {"speeds": [200, 800, 2000], "targets": [20, 30, 60], "most_fps": 30}
+    stage.speeds, stage.targets, stage.suited = [200, 800, 2000], [20, 30, 60], {"most_fps": 30}
     for units, fps, said in [(0.2, 20, 1), (0.6, 30, 1)]:
         stage.play(0.15, lambda units=units: wl.touchpad(stage.now_ms, units))
         assert (stage.pacer.target_fps, len(stage.sent("gesture"))) == (fps, said)
     stage.play(0.1, lambda: wl.touchpad(stage.now_ms, 2))
     assert stage.pacer.target_fps is None
     assert stage.sent("gesture")[1]["speed"] > 800
+
+
+def test_a_short_gesture_is_paced_without_waking_the_daemon():
+    stage = wl.Stage()
+    stage.quiet_s = 0.15
+    stage.play(0.3, lambda: wl.touchpad(stage.now_ms, 1))
+    stage.wait(1)
+    stage.said.clear()
+    stage.play(0.1, stage.drag(400))
+    assert stage.pacer.target_fps == 30
+    stage.events(wl.touch_down(stage.now_ms, 0, 0))
+    stage.wait(1)
+    assert stage.said == []
+    stage.play(0.3, lambda: wl.touchpad(stage.now_ms, 1))
+    assert [each["phase"] for each in stage.sent("gesture")] == ["begin"]
+
+
+def test_pacing_returns_with_the_daemons_answers():
+    stage = wl.Stage()
+    stage.play(0.3, stage.drag(400))
+    stage.answers = False
+    stage.wait(1)
+    assert rate(stage.play(0.5, lambda: wl.touchpad(stage.now_ms, 1))) == pytest.approx(60)
+    stage.answers = True
+    times = stage.play(1.5, lambda: wl.touchpad(stage.now_ms, 1))
+    assert rate(times[-15:]) == pytest.approx(30, rel=0.02)

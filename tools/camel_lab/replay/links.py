@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 from camel_lab.sim.relay import Link
@@ -11,14 +12,16 @@ from cameld.protocol.client import Client
 from cameld.relay.conversation import Message
 
 
-class SocketLink:
+class SocketLink(Link):
     """A running daemon keeps time by the clock, so a gesture is sent as slowly as it was made."""
 
     def __init__(self, client: Client, board: Board) -> None:
-        self.setting: Setting | None = None
         self._client = client
         self._board = board
         self._origin_s = 0.0
+
+    def started(self, now_s: float) -> None:
+        self._origin_s = time.monotonic() - now_s  # pauses between gestures are skipped
 
     def send(self, message: Message, now_s: float) -> list[Message]:
         if message["type"] == "hello":
@@ -26,15 +29,20 @@ class SocketLink:
         elif message["type"] == "page":
             # The simulated browser's pid is some real process's too.
             self._client.request(message | {"browser_pid": None}, "layout")
+            return self._tables()
         elif message["type"] == "gesture":
-            if message["phase"] == "begin":
-                self._origin_s = time.monotonic() - now_s  # pauses between gestures are skipped
             time.sleep(max(self._origin_s + now_s - time.monotonic(), 0))
             decision = self._client.request(message, "decision")
             self.setting = self._read_setting()
-            return [decision]
+            return [*self._tables(), decision]
         # Frame reports stop here, or the daemon would learn from them as if they were real.
         return []
+
+    def _tables(self) -> list[Message]:
+        """Whoever replays into a running daemon wants it to see even the shortest gestures."""
+        self._client.sync()
+        unasked = iter(partial(self._client.receive, 0), None)
+        return [each | {"quiet_s": 0} for each in unasked if each["type"] == "targets"]
 
     def _read_setting(self) -> Setting | None:
         """None too if the daemon's machine is not the simulated board."""
@@ -51,7 +59,7 @@ class SocketLink:
 class Decided:
     """What cameld did in one gesture."""
 
-    decisions: int = 0
+    decisions: int = 0  # a gesture that was paced from the table alone counts as one
     # Each setting, with the time from which it held. The last entry marks the gesture's end.
     settings: list[tuple[float, Setting | None]] = field(default_factory=list)
 
@@ -63,20 +71,26 @@ class Decided:
         return held_ms.most_common(1)[0][0]
 
 
-class WatchedLink:
+class WatchedLink(Link):
     def __init__(self, link: Link) -> None:
-        self.setting: Setting | None = None
         self.gestures: list[Decided] = []
         self._link = link
         self._began_s = 0.0
 
+    def started(self, now_s: float) -> None:
+        self._link.started(now_s)
+        self._began_s = now_s
+        self.gestures.append(Decided(0, [(0.0, None)]))
+
     def send(self, message: Message, now_s: float) -> list[Message]:
         replies = self._link.send(message, now_s)
         self.setting = self._link.setting
-        if message.get("phase") == "begin":
-            self._began_s = now_s
-            self.gestures.append(Decided())
-        if message["type"] in ("gesture", "frames"):
+        if message["type"] in ("gesture", "frames") and message.get("phase") != "end":
             self.gestures[-1].settings.append((now_s - self._began_s, self.setting))
-            self.gestures[-1].decisions += len(replies) * (message.get("phase") != "end")
+            self.gestures[-1].decisions += sum(each["type"] == "decision" for each in replies)
         return replies
+
+    def ended(self, now_s: float) -> None:
+        decided = self.gestures[-1]
+        decided.decisions = max(decided.decisions, 1)
+        decided.settings.append((now_s - self._began_s, None))

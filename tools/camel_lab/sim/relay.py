@@ -5,8 +5,9 @@ simulation runs the code that ships. Only the recognition of gestures is left ou
 given each gesture's true speed.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Literal, Protocol
+from typing import Literal
 
 from camel_lab.sim import assumptions
 from camel_lab.sim.browser import page_message
@@ -15,7 +16,7 @@ from camel_lab.sim.strokes import Stroke
 from camel_lab.traces.measurements import PageData
 from cameld.board import Board, Setting
 from cameld.policy.controller import Controller
-from cameld.policy.events import Apply, Decide, Event, Joined, Received
+from cameld.policy.events import Advise, Apply, Decide, Event, Joined, Received
 from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
 from cameld.protocol.messages import Hello, to_map
@@ -33,23 +34,29 @@ _REVIEW_S = 0.03
 _PAUSE_S = 1.0  # between gestures
 
 
-class Link(Protocol):
+class Link(ABC):
     """The way to cameld."""
 
-    setting: Setting | None  # what it has asked of the hardware
+    setting: Setting | None = None  # what it has asked of the hardware
 
+    @abstractmethod
     def send(self, message: Message, now_s: float) -> list[Message]:
-        """Returns the decisions that this message brought."""
+        """Returns the decisions and tables that this message brought."""
+
+    def started(self, now_s: float) -> None:  # noqa: B027
+        """A stroke begins, whether or not cameld will hear of it."""
+
+    def ended(self, now_s: float) -> None:  # noqa: B027
+        """And it is over."""
 
 
-class DirectLink:
+class DirectLink(Link):
     """The daemon's own controller, in this process."""
 
     def __init__(
         self, board: Board, models: Models, tuning: Tuning, reads_cpu_time: bool = True
     ) -> None:
         self._reads_cpu_time = reads_cpu_time
-        self.setting: Setting | None = None
         self._models = models
         self._controller = Controller(board, tuning)
 
@@ -62,12 +69,8 @@ class DirectLink:
         for action in self._controller.handle(event, now_s):
             if isinstance(action, Apply):
                 self.setting = action.setting
-            elif isinstance(action, Decide):
-                decision, table = action.decision, action.table._asdict() if action.table else {}
-                replies.append(
-                    {"type": "decision", "seq": decision.seq, "target_fps": decision.target_fps}
-                    | table
-                )
+            elif isinstance(action, Advise | Decide):
+                replies.append(action.message())
         return replies
 
 
@@ -92,6 +95,8 @@ class Relay:
         self._reported_cpu_s = 0.0
         self._rate_hz = stroke.refresh_hz
         self._conversation.introduce(_PAGE_ID, stroke.refresh_hz)
+        self._flush(0.0, 0, self._began_s)
+        self._link.started(self._began_s)
 
     def steer(self, simulation: Simulation, lane: int, refresh: int) -> None:
         if refresh >= len(self._speeds_px_s):
@@ -111,6 +116,7 @@ class Relay:
         now_s = self._count_frames(simulation, lane, refreshes)
         self._conversation.end(self._frames, now_s)
         self._flush(float(simulation.cpu_s(lane)), refreshes - 1, now_s)
+        self._link.ended(now_s)
         self._began_s = now_s + _PAUSE_S
         if self._client != "patched":
             self._pacing_s += assumptions.RELAY_SECOND_S * self._stroke.seconds
@@ -130,9 +136,10 @@ class Relay:
 
     def _flush(self, cpu_s: float, refresh: int, now_s: float) -> None:
         outgoing, self._conversation.outgoing = self._conversation.outgoing, []
-        self._daemon_s += assumptions.WAKE_UP_S
+        # A relay introduces itself once, when the browser starts, and not for each page.
+        if of_gestures := sum(message["type"] in ("gesture", "frames") for message in outgoing):
+            self._daemon_s += assumptions.WAKE_UP_S + assumptions.MESSAGE_S * of_gestures
         for message in outgoing:
-            self._daemon_s += assumptions.MESSAGE_S
             if message["type"] == "page" and self._client != "relay":
                 self._daemon_s += assumptions.PAGE_MESSAGE_S
                 message |= to_map(page_message(self._page, _PAGE_ID))
@@ -145,7 +152,7 @@ class Relay:
                 message["scroll_y"] = float(self._stroke.scroll_y[refresh])
             before = _placed(self._link.setting)
             for reply in self._link.send(message, now_s):
-                self._conversation.hear(reply, now_s)
+                self._conversation.hear(reply)
             self._daemon_s += assumptions.PLACEMENT_S * (_placed(self._link.setting) != before)
 
 

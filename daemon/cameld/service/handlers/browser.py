@@ -79,9 +79,11 @@ class BrowserHandlers:
         for client, session in self._sessions.items():
             for message in (session.hello, *self._governor.pages(client)[-_PAGES_RECAPPED:]):
                 self._recorders.copy_to(connection, session.connection, message, now_s)
-        self._rests.review()
+        self._governor.review()
 
     def drop(self, connection: Connection, now_s: float) -> None:
+        if self._recorders.started_s.pop(connection, None) is not None:
+            self._governor.review()
         if session := self._sessions.get(connection.number):
             self._governor.leave(session.client)
             if session.described:
