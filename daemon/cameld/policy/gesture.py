@@ -68,7 +68,9 @@ class ActiveGesture:
         self._client = client
         self._level_table = level_table
         self._probe = probe
-        self._began_s = self._weighed_s = now_s
+        self._weighed_s = now_s
+        self._unbooked_s = (first.lasted_ms or 0) / 1000  # paced by the client before we heard
+        self._began_s = now_s - self._unbooked_s
         self._reports = self._misses = 0
         self._samples: deque[tuple[float, float]] = deque(maxlen=64)
         self._speed_px_s = 0.0
@@ -119,6 +121,9 @@ class ActiveGesture:
         else:
             self._set_rate(hello.refresh_hz, now_s)
             self.reason = "nothing can drop events"
+        if self._unbooked_s:
+            self.usage.add(self._unbooked_s, None, self._asked_fps(), self._full_fps())
+            self._unbooked_s = 0.0
         if self._speed_px_s >= self._peak[0]:
             self._peak = self._speed_px_s, self._view, self.rate_hz
         if not self._level_table.levels:

@@ -69,6 +69,8 @@ class Gesture:
     speed: Speed
     # CSS px from the top of the page; negative in an overscroll.
     scroll_y: Annotated[float, Strictly(ge=-1e9, le=1e9)] | None = None
+    # With `begin`: how long the client has already been pacing this gesture by itself.
+    lasted_ms: Annotated[float, Strictly(ge=0, le=1000)] | None = None
 
 
 @dataclass(frozen=True, slots=True)

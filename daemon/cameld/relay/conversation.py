@@ -139,10 +139,19 @@ class Conversation:
             self._say(
                 "frames", page=self._gesture[0], fps=min(fps, 1000), asked_fps=asked_fps, ms=ms
             )
+        lasted_ms = None if self._told else min(1000 * (now_s - self._began_s), 1000) or None
         self._seq, self._said_s, self._told = self._seq + 1, now_s, phase != "end"
         self._overdue_s = min(self._overdue_s, now_s + ANSWER_S)
         speed = min(speed_px_s, MOST_SPEED_PX_S)
-        self._say("gesture", page=page, seq=self._seq, kind=kind, phase=phase, speed=speed)
+        self._say(
+            "gesture",
+            page=page,
+            seq=self._seq,
+            kind=kind,
+            phase=phase,
+            speed=speed,
+            lasted_ms=lasted_ms,
+        )
 
     def _say(self, type_name: str, **fields: object) -> None:
         self.outgoing.append({"type": type_name, **fields})

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from camel_lab.common.daemon import Daemon
-from cameld.protocol.messages import Calibrating, Erase, Gesture, Page, Ping, Record, Smoothness
+from cameld.protocol.messages import Calibrating, Erase, Gesture, Page, Record, Smoothness
 from support.service import AT_120_HZ, browse, scroll, until
 
 PICTURES, TEXT = {"image_share": 0.9, "text_share": 0.0}, {"image_share": 0.0, "text_share": 0.9}
@@ -19,10 +19,13 @@ def relay(client, browser_pid=None):
 
 
 def targets(client):
-    client.request(Ping())
-    reply = client.request(Gesture(1, 1, "scroll", "begin", 300), "decision")
+    """Scrolls, and returns the table that the relay then holds."""
+    client.request(Gesture(1, 1, "scroll", "begin", 300), "decision")
     client.request(Gesture(1, 2, "scroll", "end", 0), "decision")
-    return reply["targets"]
+    while message := client.receive(0):
+        if message["type"] == "targets":
+            client.table = message["targets"]["scroll"]
+    return client.table
 
 
 def test_a_choice_applies_at_once_survives_a_restart_and_is_the_users_data(home, tree, camelctl):

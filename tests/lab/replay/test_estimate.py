@@ -33,7 +33,7 @@ def test_the_estimate_is_close_to_replays(monkeypatch, board, user, refresh_hz, 
     played = run.replay(setup, [inputs.Recording("demo", read_gestures(DEMO))])["demo"]
     ours, reference = (sum(each.outcomes[name].joules[0] for each in played) for name in policies)
     estimates = [usage.estimate() for usage in usages]
-    assert len(estimates) == len(played)
+    assert len(estimates) == sum(each.gesture.duration_s > 0.2 for each in played)
     estimated = sum(each.joules for each in estimates) / sum(
         each.reference_joules for each in estimates
     )

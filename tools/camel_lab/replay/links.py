@@ -65,10 +65,12 @@ class Decided:
 
     @property
     def longest_setting(self) -> Setting | None:
+        """None if the gesture was over before the hardware was set."""
         held_ms: Counter[Setting | None] = Counter()
         for (start_s, setting), (end_s, _) in pairwise(self.settings):
-            held_ms[setting] += round((end_s - start_s) * 1000)
-        return held_ms.most_common(1)[0][0]
+            if setting:
+                held_ms[setting] += round((end_s - start_s) * 1000)
+        return max(held_ms, key=held_ms.__getitem__, default=None)
 
 
 class WatchedLink(Link):
