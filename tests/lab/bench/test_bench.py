@@ -6,7 +6,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from camel_lab.bench import commands, rig, soak, speed, usage
+from camel_lab.bench import commands, costs, rig, soak, speed, usage
 from camel_lab.main import main
 from cameld.errors import UserError
 
@@ -30,6 +30,13 @@ def test_replies_are_timed_beside_both_references(common):
     times_us = speed.replies(common, rig.real_pages(), range(3))
     assert times_us.keys() >= {"echo", "first_gesture", "page_cpu", "paper_search"}
     assert all(0 < each["median"] <= each["p99"] for each in times_us.values())
+
+
+def test_each_of_the_relays_messages_has_a_cpu_time():
+    with rig.simulated_daemon("odroid-xu3") as daemon:
+        cpu_us = costs.of_messages(daemon, range(1))
+    assert cpu_us.keys() >= {"first_gesture", "frames", "renewal", "gesture_end", "page"}
+    assert sum(each["mean"] for each in cpu_us.values()) > 0
 
 
 def test_commands_are_timed_at_both_sizes():

@@ -49,9 +49,9 @@ def replies(daemon: Daemon, pages: Sequence[Page], rounds: Iterable[int]) -> dic
             page = replace(pages[number % len(pages)], page=number)
             kind, speed = KINDS[number % len(KINDS)], _SPEEDS_PX_S[number % len(_SPEEDS_PX_S)]
             begin = Gesture(number, number, kind, "begin", speed, scroll_y=0.0)
-            before_ns, _ = _scheduled(daemon)
+            before_ns, _ = scheduled(daemon)
             spaced("page", exchange(daemon_end, page, b"layout"))
-            samples_us["page_cpu"].append((_scheduled(daemon)[0] - before_ns) / 1000)
+            samples_us["page_cpu"].append((scheduled(daemon)[0] - before_ns) / 1000)
             time.sleep(_FRAME_S)
             first = exchange(daemon_end, begin, b"decision")
             spaced("first_gesture", first)
@@ -97,7 +97,7 @@ def scrolling_share(daemon: Daemon, page: Page, seconds: float, frames_an_update
         client.page(page)
         decision = client.gesture(Gesture(page.page, 0, "scroll", "begin", 400.0, 0.0))
         random = np.random.default_rng(0)
-        before_ns, _ = _scheduled(daemon)
+        before_ns, _ = scheduled(daemon)
         start_s, scroll_y = time.monotonic(), 0.0
         for frame in range(1, round(seconds / _FRAME_S) + 1):
             time.sleep(max(0, start_s + frame * _FRAME_S - time.monotonic()))
@@ -110,7 +110,7 @@ def scrolling_share(daemon: Daemon, page: Page, seconds: float, frames_an_update
                 client.send(
                     Frames(page.page, decision.target_fps, _FRAMES_A_REPORT * _FRAME_S * 1e3)
                 )
-        return (_scheduled(daemon)[0] - before_ns) / 1e9 / (time.monotonic() - start_s)
+        return (scheduled(daemon)[0] - before_ns) / 1e9 / (time.monotonic() - start_s)
 
 
 def idle(daemon: Daemon, page: Page, seconds: float) -> dict[str, float]:
@@ -120,11 +120,11 @@ def idle(daemon: Daemon, page: Page, seconds: float) -> dict[str, float]:
         client.gesture(Gesture(page.page, 0, "scroll", "begin", 400.0))
         client.gesture(Gesture(page.page, 1, "scroll", "end", 0.0))
         time.sleep(0.2)
-        _, before = _scheduled(daemon)
+        _, before = scheduled(daemon)
         time.sleep(seconds)
         return {
             "seconds": seconds,
-            "wakeups": _scheduled(daemon)[1] - before,
+            "wakeups": scheduled(daemon)[1] - before,
             "resident_mb": psutil.Process(daemon.pid).memory_info().rss / 1e6,
         }
 
@@ -138,7 +138,7 @@ def ready_s(daemon: Daemon, repeats: int) -> float:
     return median(restart() for _ in range(repeats))
 
 
-def _scheduled(daemon: Daemon) -> tuple[int, int]:
+def scheduled(daemon: Daemon) -> tuple[int, int]:
     """Nanoseconds on a CPU and times scheduled, over all threads. psutil counts in 10 ms ticks."""
     files = Path(f"/proc/{daemon.pid}/task").glob("*/schedstat")
     rows = [file.read_text().split() for file in files]

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.console import Console
 
-from camel_lab.bench import flood, inputs, rig, speed, usage
+from camel_lab.bench import costs, flood, inputs, rig, speed, usage
 from camel_lab.common.terminal import with_still_progress
 
 _FRAMES_AN_UPDATE = 6  # ten updates a second
@@ -25,12 +25,14 @@ def measure(board: str, quick: bool) -> dict[str, Any]:
         # First, or the memory would be that of a browser with hundreds of tabs.
         idle = speed.idle(daemon, pages[0], seconds)
         replies_us = speed.replies(daemon, pages, counted("Replies", rounds))
+        cpu_us = costs.of_messages(daemon, counted("CPU time", rounds // 16))
         console.print("Timing scrolling and starting.")
         results: dict[str, Any] = {
             "board": board,
             "basis": "measured on this machine, with a simulated board's sysfs in plain files",
             "rounds": rounds,
             "replies_us": replies_us,
+            "cpu_us": cpu_us,
             "scrolling_share": {
                 "10_hz": speed.scrolling_share(daemon, pages[0], seconds, _FRAMES_AN_UPDATE),
                 "60_hz": speed.scrolling_share(daemon, pages[0], seconds, 1),

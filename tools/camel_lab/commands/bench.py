@@ -19,6 +19,14 @@ _REPLIES = {
     "paper_search": "Paper's search alone, spaced alike",
     "paper_search_hot": "Paper's search alone, back to back",
 }
+_RELAYED = {
+    "first_gesture": "First gesture message",
+    "frames": "Frames report",
+    "renewal": "Renewal",
+    "frames_and_renewal": "Both in one write",
+    "gesture_end": "Gesture end",
+    "page": "Page without features",
+}
 
 
 @click.command()
@@ -75,6 +83,9 @@ def _daemon(quick: bool, board: str, as_json: bool) -> None:
     ]
     for label, times_us in rows:
         replies.add_row(label, f"{times_us['median']:.0f}", f"{times_us['p99']:.0f}")
+    cpu = _table("CPU time for the relay, wake-up included", "median µs", "mean µs")
+    for name, label in _RELAYED.items():
+        cpu.add_row(label, *(f"{us:.0f}" for us in results["cpu_us"][name].values()))
     idle, share = results["idle"], results["scrolling_share"]
     costs = _table("Cost", "")
     costs.add_row("Scrolling, 10 updates a second", f"{share['10_hz']:.2%} of a core")
@@ -83,7 +94,7 @@ def _daemon(quick: bool, board: str, as_json: bool) -> None:
     costs.add_row("Resident memory", f"{idle['resident_mb']:.0f} MB")
     costs.add_row("Start to ready", f"{results['ready_s']:.2f} s")
     costs.add_row("camelctl status", f"{results['commands_ms']['camelctl status']:.0f} ms")
-    Console().print(replies, costs, f"All {results['basis']}.")
+    Console().print(replies, cpu, costs, f"All {results['basis']}.")
 
 
 def _commands(only: str | None, quick: bool, board: str, as_json: bool) -> None:
