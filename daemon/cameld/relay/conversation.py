@@ -2,9 +2,10 @@
 
 Every message costs the daemon a wake-up, so the relay says little. The daemon keeps it supplied
 with a table of targets by speed, and the relay paces every gesture from that by itself. It reports
-a gesture only once it has lasted long enough to be worth setting the hardware for. The decision
-gives the range of frame rates that the setting suits, and the relay speaks again when the target
-leaves that range, when frames are late, and otherwise about once a second.
+a gesture only once it has lasted long enough to be worth setting the hardware for, or at once if
+the last one was long, since long gestures come in runs. The decision gives the range of frame rates
+that the setting suits, and the relay speaks again when the target leaves that range, when frames
+are late, and otherwise about once a second.
 
 Nothing is paced while an answer is overdue, so a daemon that hangs slows nothing for long.
 """
@@ -24,6 +25,7 @@ Message = dict[str, Any]
 ANSWER_S = 0.25
 _URGENT_S = 0.05  # between messages that ask for faster hardware
 _PATIENT_S = 0.25  # and between those that offer to do with less, or report late frames
+_LONG_S = 0.5  # the gesture after one of this length is reported at once
 _DWELL_S = 0.08
 _LATE_FRAMES = 1.5
 
@@ -44,6 +46,7 @@ class Conversation:
         self._seq = 0
         self._began_s = self._said_s = self._needed_s = -math.inf
         self._fps = 0.0
+        self._last_was_long = False
         self.restart()
 
     def restart(self) -> None:
@@ -90,14 +93,17 @@ class Conversation:
         if self._told and self._gesture == (page, kind):
             if now_s >= self._said_s + self._patience_s(target_fps, frames):
                 self._tell("update", page, kind, speed_px_s, frames, now_s)
-        elif self._told or table.page != page or now_s >= self._began_s + table.quiet_s:
+        elif self._told or table.page != page or self._is_worth_telling(now_s):
             self._tell("begin", page, kind, speed_px_s, frames, now_s)
         self._gesture = page, kind
         return target_fps
 
     def end(self, frames: FrameCounter, now_s: float) -> None:
-        if self._gesture and self._told:
+        if not self._gesture:
+            return
+        if self._told:
             self._tell("end", *self._gesture, 0.0, frames, now_s)
+        self._last_was_long = now_s >= self._began_s + _LONG_S
         self._gesture = None
 
     def hear(self, reply: Message) -> None:
@@ -108,6 +114,9 @@ class Conversation:
             self._suited_fps = reply.get("least_fps", 0.0), reply.get("most_fps", math.inf)
         elif reply["type"] == "error" and reply["code"] == "unknown_page":
             self._pages.clear()  # it keeps only so many, and they are announced again
+
+    def _is_worth_telling(self, now_s: float) -> bool:
+        return self._last_was_long or now_s >= self._began_s + self._table.quiet_s
 
     def _settle(self, fps: float, now_s: float) -> float:
         """The rate rises at once, but does not flicker with a speed at the edge of a step."""

@@ -217,7 +217,7 @@ def test_the_table_is_followed_without_asking_until_the_hardware_must_change():
 def test_a_short_gesture_is_paced_without_waking_the_daemon():
     stage = wl.Stage()
     stage.quiet_s = 0.15
-    stage.play(0.3, lambda: wl.touchpad(stage.now_ms, 1))
+    stage.play(0.1, lambda: wl.touchpad(stage.now_ms, 1))
     stage.wait(1)
     stage.said.clear()
     stage.play(0.1, stage.drag(400))
@@ -227,6 +227,22 @@ def test_a_short_gesture_is_paced_without_waking_the_daemon():
     assert stage.said == []
     stage.play(0.3, lambda: wl.touchpad(stage.now_ms, 1))
     assert [each["phase"] for each in stage.sent("gesture")] == ["begin"]
+
+
+def test_the_gesture_after_a_long_one_is_reported_at_once():
+    stage = wl.Stage()
+    stage.quiet_s = 0.15
+
+    def begins(seconds):
+        stage.said.clear()
+        stage.play(seconds, stage.drag(2000))
+        stage.events(wl.touch_down(stage.now_ms, 0, 0))
+        stage.wait(1)
+        return [each["lasted_ms"] for each in stage.sent("gesture", phase="begin")]
+
+    begins(0.1)  # this fetches the table
+    waited = [pytest.approx(165, abs=20)]
+    assert [begins(s) for s in (0.4, 0.6, 0.6, 0.1, 0.1)] == [waited, waited, [None], [None], []]
 
 
 def test_pacing_returns_with_the_daemons_answers():

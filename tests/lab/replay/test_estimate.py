@@ -1,5 +1,7 @@
 """The saving that `status` and `history` estimate, against the one that `replay` simulates."""
 
+from itertools import pairwise
+
 import pytest
 
 from camel_lab.replay import inputs, run
@@ -33,7 +35,8 @@ def test_the_estimate_is_close_to_replays(monkeypatch, board, user, refresh_hz, 
     played = run.replay(setup, [inputs.Recording("demo", read_gestures(DEMO))])["demo"]
     ours, reference = (sum(each.outcomes[name].joules[0] for each in played) for name in policies)
     estimates = [usage.estimate() for usage in usages]
-    assert len(estimates) == sum(each.gesture.duration_s > 0.2 for each in played)
+    lengths_s = pairwise([0, *(each.gesture.duration_s for each in played)])
+    assert len(estimates) == sum(this_s > 0.2 or last_s >= 0.5 for last_s, this_s in lengths_s)
     estimated = sum(each.joules for each in estimates) / sum(
         each.reference_joules for each in estimates
     )
