@@ -1,5 +1,6 @@
 import itertools
 import json
+import textwrap
 import tracemalloc
 
 import pytest
@@ -74,6 +75,66 @@ def test_each_format_however_it_was_saved(read, name):
     assert read(f"```{text.rstrip()}```") == read(text.rstrip() + "^C") == found
 
 
+RECORDED = '{"cameld_trace": 1}\n' + "".join(
+    f'{{"t_s": {t_s}, "client": 1, "type": "gesture", "page": 1, "seq": 1, "kind": "scroll", '
+    f'"phase": "{phase}", "speed": 500}}\n'
+    for t_s, phase in ((1, "begin"), (1.5, "update"), (2, "end"))
+)
+PASTES = {
+    "BBCode": lambda text: f"Hello\n[CODE]{text.strip()}[/CODE]\nThanks",
+    "HTML": lambda text: f"<details><pre>{text.strip()}</pre></details>",
+    "Jira": lambda text: f"{{code}}{text.strip()}{{code}}\n{{thanks}}\n",
+    "a fence on the last line": lambda text: f"```json\n{text.strip()}```\nThanks",
+    "a prompt": lambda text: f"{text.strip()}^Cme@box:~$ ",
+    "colours": lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()),
+    "invisible marks": lambda text: f"\u200b{text.strip()}\u200b",
+    "long dashes": lambda text: text.replace("--", "\N{EN DASH}"),
+    "logs and notes": lambda text: (
+        f'[  2.200] 0018:06CB ok\n- [1] a link\nN: Name="Some Touchpad"\n{text}'
+    ),
+}
+
+
+@pytest.mark.parametrize("paste", PASTES)
+def test_each_format_however_it_was_pasted(read, paste):
+    for text in (*TEXTS.values(), RECORDED):
+        assert read(PASTES[paste](text)) == read(text) != []
+
+
+@pytest.mark.parametrize("name", ["evtest", "evemu", "libinput"])
+def test_lines_that_an_email_broke_are_joined(read, name):
+    comment = "" if name == "evtest" else f" # {'-' * 16} SYN_REPORT (0) ---------- +8ms"
+    lines = TEXTS[name].replace(" # x", "").splitlines()
+    lines[10:] = (textwrap.fill(line + comment, 72, break_on_hyphens=False) for line in lines[10:])
+    assert sum("\n" in line for line in lines) > 20
+    assert read("\n".join(lines)) == read(TEXTS[name])
+
+
+@pytest.mark.parametrize("last", ["oh dear\n", '{"t_s": 2.1, "cl'])
+def test_text_after_the_events_is_not_left_out_in_silence(read, capsys, last):
+    for text in (TEXTS["evemu"], RECORDED):
+        assert read(text) == read(text + last)
+        [said] = capsys.readouterr().err.splitlines()
+        assert f"left out line {len(text.splitlines()) + 1}," in said
+
+
+def test_joined_recordings_follow_one_another(read):
+    first, second = read(RECORDED * 2)
+    assert (first.start_s, second.start_s, second.duration_s) == (1, 6, 1)
+    wheel = evemu([(n / 10, codes.EV_REL, codes.REL_WHEEL, -1) for n in range(20)])
+    [once], [twice] = read(wheel), read(wheel * 2)
+    assert twice.speed == pytest.approx(once.speed, rel=0.1)
+
+
+def test_an_excerpt_of_a_recording_needs_no_header(read):
+    assert read(RECORDED.partition("\n")[2]) == read(RECORDED)
+
+
+def test_a_recorded_gesture_starts_when_the_relay_began_to_pace_it(read):
+    [scroll] = read(RECORDED.replace('"begin"', '"begin", "lasted_ms": 250'))
+    assert (scroll.start_s, scroll.duration_s, scroll.speed) == (0.75, 1.25, 500)
+
+
 @pytest.mark.parametrize("name", TEXTS)
 @pytest.mark.parametrize("damage", [lambda line: "oh dear", lambda line: line[:-5] + "z?"])
 def test_a_bad_line_is_named(read, name, damage):
@@ -85,7 +146,7 @@ def test_a_bad_line_is_named(read, name, damage):
 
 def test_a_damaged_first_event_is_not_taken_for_a_banner(read):
     with pytest.raises(UserError, match="line 1: "):
-        read("\x1b[1m" + TEXTS["evtest"])
+        read("x" + TEXTS["evtest"])
 
 
 def test_a_damaged_last_event_is_not_taken_for_prose(read):
@@ -139,7 +200,9 @@ def test_axis_ranges_in_a_header_set_the_scale(read, header, name):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "line 1: no input events"),
+        ("", "line 1: the file is blank"),
+        (RECORDED.replace('"page"', '"pgae"', 1), "line 2: pgae: Extra inputs"),
+        (RECORDED.replace('{"t_s": 2', '"ts": 2'), "line 4: Invalid JSON"),
         ("<html>\n", "line 1: no input events"),
         ("\n/dev/input/event1: 0003 0035 0000007b\n", "line 2: these events have no times"),
         (TEXTS["evemu"].encode("utf-16"), "UTF-16"),

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from camel_lab.traces import input_codes as codes
-from camel_lab.traces.model import Event, Events
+from camel_lab.traces.model import Clock, Event, Events
 from cameld.velocity import Point
 
 MAX_FINGERS = 20
-_CLOCK_RESET_S = 0.25  # a smaller step back is jitter between two clocks
 _X, _Y, _ID = codes.ABS_MT_POSITION_X, codes.ABS_MT_POSITION_Y, codes.ABS_MT_TRACKING_ID
 _FINGER_COUNTS = {
     codes.BTN_TOOL_FINGER: 1,
@@ -163,7 +162,7 @@ def read_reports(events: Events) -> Iterator[Report]:
         return
 
     touching, fingers, clicked, dropping = multitouch, 0, False, False
-    now_s, shift_s = -math.inf, 0.0
+    clock = Clock()
     for t_s, kind, code, value in events:
         if kind == codes.EV_ABS:
             if not dropping:
@@ -188,8 +187,5 @@ def read_reports(events: Events) -> Iterator[Report]:
             protocol.forget()
             touching, dropping = touching or multitouch, False
         elif code == codes.SYN_REPORT:
-            if t_s + shift_s < now_s - _CLOCK_RESET_S:
-                shift_s = now_s - t_s
-            now_s = max(now_s, t_s + shift_s)
             contacts = protocol.contacts()
-            yield Report(now_s, contacts if touching else {}, fingers, clicked)
+            yield Report(clock.at(t_s), contacts if touching else {}, fingers, clicked)

@@ -7,10 +7,19 @@ from typing import ClassVar
 
 from camel_lab.traces import input_codes as codes
 from camel_lab.traces.model import Axis, Device, NoEvents, Unreadable
-from camel_lab.traces.text import MAX_OTHER_LINES, Line, is_cut_short, lines_of, unreadable
+from camel_lab.traces.text import (
+    MAX_OTHER_LINES,
+    Line,
+    is_cut_short,
+    lines_of,
+    unreadable,
+    unwrapped,
+)
 
 _SECONDS = r"(\d{1,12}\.\d{1,9})"
 _INT = r"(-?\d{1,10})"
+_COMMENT_END = r"(?:-+ )?\+\d+ms$|-?\d+(?: \([-+]\d+\))?$"  # which an e-mail moved to the next line
+_DASHES = "-\N{EN DASH}\N{EM DASH}"  # a blog makes long dashes of runs of hyphens
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -19,11 +28,6 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 def _signed(value: int) -> int:
     return (value + 2**31) % 2**32 - 2**31
-
-
-def _unwrapped(line: str) -> str:
-    """Without the echo of a Ctrl-C, or the backticks of a forum's code block."""
-    return line.strip("`").replace("^C", "")
 
 
 class _Format:
@@ -44,22 +48,30 @@ class _Format:
         """Take what a line that is not an event says about a device."""
         raise NotImplementedError
 
-    def read(self, text: str) -> list[Device]:
-        """Prose may come before and after the events. Among them, it may be a damaged one."""
+    def read(self, text: str) -> Line | None:
+        """Returns the line from which the rest was left out, as prose or as cut short.
+
+        Prose may come before and after the events. Among them, it may be a damaged one.
+        """
         started = False
         prose: list[Line] = []  # since the last event
-        match_event, add_event = self.event.fullmatch, self.add_event
-        for found in lines_of(text):
+        match_event, add_event, lines = self.event.fullmatch, self.add_event, lines_of(text)
+        for found in lines:
             line = found[0].rstrip()
-            if match := match_event(line) or match_event(_unwrapped(line)):
+            match = match_event(line) or match_event(line := unwrapped(line))
+            if not match and self.opening.match(line):
+                if started and is_cut_short(found):
+                    return prose[0] if prose else found
+                # An e-mail breaks a long line in two.
+                rest = next(lines, None)
+                if not (rest and (match := match_event(f"{line} {unwrapped(rest[0])}"))):
+                    raise self._unreadable(prose[0] if prose else found)
+            if match:
                 if prose:
                     raise self._unreadable(prose[0])
                 add_event(match)
                 started = True
-            elif self.opening.match(line):
-                if not (started and is_cut_short(found)):
-                    raise self._unreadable(prose[0] if prose else found)
-            elif line.startswith(("#", "```")):
+            elif not line or line.startswith("#"):
                 continue
             elif self.chatter.match(line):
                 self.describe(line)
@@ -67,11 +79,11 @@ class _Format:
                 raise self._unreadable(prose[0] if prose else found)
             elif not started:
                 self.describe(line)
-            elif not line.startswith("^C"):
+            elif not found[0].startswith(("^C", "```")):
                 prose.append(found)
                 if len(prose) > MAX_OTHER_LINES:
                     raise self._unreadable(prose[0])
-        return list(self.devices.values())
+        return prose[0] if prose else None
 
     def _unreadable(self, line: Line) -> Unreadable:
         return unreadable(
@@ -84,7 +96,7 @@ class _Format:
 class _Getevent(_Format):
     name = "getevent"
     example = "[ 12.345678] /dev/input/event1: 0003 0035 0000007b"
-    opening = _pattern(r"\[\s*\d+\.\d+\]\s+(?:/dev/input/|EV_|00[01])|\d+-\d+: ")
+    opening = _pattern(r"\[\s*\d+\.\d+\]\s+(?:/dev/input/|EV_|00[01][\da-f]\s)|\d+-\d+: ")
     event = _pattern(
         rf"(?:\[\s*{_SECONDS}\]|(\d{{1,12}})-(\d{{1,6}}):)\s+(?:(/\S+):\s+)?"
         r"(EV_\w+|[\da-f]{4})\s+(\w+)\s+([\da-f]{8}|DOWN|UP|REPEAT)(?:\s+rate \d+)?"
@@ -154,7 +166,7 @@ class Evemu(_Format):
     example = "E: 0.008818 0003 0035 0825"
     opening = _pattern(r"E:\s+\d")
     event = _pattern(rf"E:\s+{_SECONDS}\s+([\da-f]{{1,4}})\s+([\da-f]{{1,4}})\s+{_INT}\s*(?:#.*)?")
-    chatter = _pattern(r"[NIPBALS]: ")
+    chatter = _pattern(rf"[NIPBALS]: |{_COMMENT_END}")
     _AXIS = _pattern(rf"A:\s+([\da-f]{{2}})\s+{_INT}\s+{_INT}\s+\d+\s+\d+(?:\s+{_INT})?")
     _PROPERTIES = _pattern(r"P:\s+([\da-f]{2})")
 
@@ -164,7 +176,7 @@ class Evemu(_Format):
 
     def describe(self, line: str) -> None:
         device = self.devices[""]
-        if line.startswith("N:"):
+        if line.startswith("N:") and not line.startswith("N: Name="):  # as /proc lists any device
             device.name = line[2:].strip()
         elif axis := self._AXIS.match(line):
             device.axes[int(axis[1], 16)] = Axis(int(axis[2]), int(axis[3]), int(axis[4] or 0))
@@ -178,7 +190,8 @@ class _Evtest(_Format):
     opening = _pattern(r"Event:\s+t")
     event = _pattern(
         rf"Event: time {_SECONDS}, (?:type (\d{{1,5}}) \([^)]*\), code (\d{{1,5}}) \([^)]*\), "
-        r"value (-?[\da-f]{1,10})|[-+>]+ ((?:SYN|EV)_\w+|Report Sync|Config Sync) [-+<]+)"
+        rf"value (-?[\da-f]{{1,10}})"
+        rf"|[{_DASHES}+>]+ ((?:SYN|EV)_\w+|Report Sync|Config Sync) [{_DASHES}+<]+)"
     )
     chatter = _pattern(r"expected \d+ bytes|evtest: ")
     _SYNCS: ClassVar = {
@@ -226,9 +239,11 @@ class _Libinput(_Format):
 
     name = "libinput record"
     example = "- [  0,   9967,   3,  53,   326]"
-    opening = _pattern(r"- \[\s*\d")
+    opening = _pattern(r"- \[\s*\d+,")
     event = _pattern(r"- \[" + ",".join([rf"\s*{_INT}"] * 5) + r"\s*\]\s*(?:#.*)?")
-    chatter = _pattern(r"- [^\[]|[\w-]+:|(?:0x[\da-f]{2}|\d+)(?:,|\s*\]|\s+#|$)|\]")
+    chatter = _pattern(
+        rf"- [^\[]|[\w-]+:|(?:0x[\da-f]{{2}}|\d+)(?:,|\s*\]|\s+#|$)|\]|{_COMMENT_END}"
+    )
     _AXIS = _pattern(rf"(\d{{1,2}}): \[{_INT}, {_INT}, \d+, \d+, {_INT}\]")
     _section = ""
 
@@ -254,15 +269,23 @@ _FORMATS = (_Getevent, _Reran, Evemu, _Evtest, _Libinput)
 _UNTIMED = _pattern(r"(?:/dev/input/\w+: )?(?:EV_\w+\s+\w+\s+|[\da-f]{4} [\da-f]{4} )[\da-f]{8}$")
 
 
-def read_devices(text: str) -> tuple[str, list[Device]]:
-    """The format's name, and the devices that sent events."""
+def opens_event(line: str) -> bool:
+    return any(kind.opening.match(line) for kind in _FORMATS)
+
+
+def read_devices(text: str) -> tuple[str, list[Device], Line | None]:
+    """The format's name, the devices that sent events, and where any text after those starts."""
     for found in islice(lines_of(text), MAX_OTHER_LINES):
-        line = _unwrapped(found[0].rstrip())
-        for reader in _FORMATS:
-            if reader.opening.match(line):
-                return reader.name, [device for device in reader().read(text) if device.events]
+        line = unwrapped(found[0])
+        for kind in _FORMATS:
+            if kind.opening.match(line):
+                reader = kind()
+                rest = reader.read(text)
+                return kind.name, [each for each in reader.devices.values() if each.events], rest
         if _UNTIMED.match(line):
             raise unreadable(found, "these events have no times. Record with `getevent -t`")
+    if not any(lines_of(text)):
+        raise NoEvents(1, "the file is blank. Record again, and look for the recorder's errors")
     raise NoEvents(
         1,
         f"no input events in the first {MAX_OTHER_LINES:,} lines of text. Give a recording made by "

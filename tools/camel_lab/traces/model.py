@@ -1,5 +1,6 @@
 """What a trace is made of, from kernel events up to gestures."""
 
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ Event = tuple[float, int, int, int]  # seconds, type, code, value
 Source = Literal["touchscreen", "touchpad", "wheel"]
 
 NO_GESTURES = "No gestures. Taps, long presses and moves of the pointer do not count."
+_CLOCK_RESET_S = 0.25
 
 
 class Unreadable(Exception):
@@ -47,6 +49,20 @@ class Events:
 
     def __bool__(self) -> bool:
         return bool(self._packed)
+
+
+class Clock:
+    """Time that never runs backwards, though a recording's may."""
+
+    def __init__(self) -> None:
+        self._now_s, self._shift_s = -math.inf, 0.0
+
+    def at(self, t_s: float) -> float:
+        """A small step back is jitter. A large one is a new clock, as in joined recordings."""
+        if t_s + self._shift_s < self._now_s - _CLOCK_RESET_S:
+            self._shift_s = self._now_s - t_s
+        self._now_s = max(self._now_s, t_s + self._shift_s)
+        return self._now_s
 
 
 @dataclass(slots=True)
