@@ -110,7 +110,7 @@ def test_the_user_the_config_and_the_display_each_move_the_target(trace, tmp_pat
     tolerant = played("--user", "tolerant")["mean_target_fps"]
     assert played("--user", "demanding")["mean_target_fps"] > tolerant
     assert played("--user", "tolerant", "--config", tmp_path / "c.toml")["target_fps"] > tolerant
-    assert played("--refresh", 120)["schedutil_fps"] > 90
+    assert played("--refresh", 119.88)["schedutil_fps"] > 90
 
 
 def test_says_why_a_user_who_needs_every_frame_saves_nothing(trace):
@@ -134,8 +134,9 @@ def test_a_folder_of_traces_keeps_their_names_as_text(trace, tmp_path):
     for name in ("=1+1", "a\x1b[2J\nb", 'c,"d'):
         (tmp_path / name).write_text(trace.read_text())
     (tmp_path / "README").write_text("My traces")
+    (tmp_path / "more").mkdir()
     output = lab("replay", tmp_path, trace, "--csv", tmp_path / "out.csv", color=True)
-    assert "Left out, with no input events in UTF-8: README." in output
+    assert "Left out, as folders or other files: README, more/." in output
     assert "\x1b" not in output
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
@@ -162,6 +163,20 @@ def test_a_description_sets_the_scale(trace, tmp_path):
         for options in ((), ("--device", tmp_path / "desc"))
     )
     assert described / plain == pytest.approx(96 / 25.4 / 2, rel=0.05)
+
+
+def test_among_several_traces_each_keeps_its_own_description(trace, tmp_path):
+    (tmp_path / "desc").write_text("A: 35 0 1279 0 0 2\nA: 36 0 1279 0 0 2\n")
+    (folder := tmp_path / "traces").mkdir()
+    events = "".join(line for line in trace.read_text().splitlines(True) if line.startswith("E:"))
+    (folder / "run-10").write_text("A: 35 0 1279 0 0 4\nA: 36 0 1279 0 0 4\n" + events)
+    (folder / "run-2").write_text(events)
+    plot = tmp_path / "plot.svg"
+    options = "--device", tmp_path / "desc", "--plot", plot
+    bare, described = figures("replay", folder, *options)["gestures"]
+    assert (bare["trace"], described["trace"]) == ("run-2", "run-10")
+    assert bare["speed"] / described["speed"] == pytest.approx(2, rel=0.05)
+    assert "run-10" in plot.read_text()
 
 
 @pytest.mark.parametrize(
@@ -224,6 +239,7 @@ def test_a_running_daemon_is_used_and_learns_nothing(trace, home):
         (("--socket", "absent"), 1, "cannot reach cameld"),
         (("--plot", "timeline.txt"), 2, ".png or .svg or .pdf"),
         (("--csv", "t.evemu"), 2, "in .csv"),
+        (("--refresh", "nan"), 2, "from 30 to 240"),
         (("--policy", "fast"), 1, "no policy 'fast'"),
         (("--user", "me"), 1, "neither a file nor one of tolerant"),
         (("--user", "bare.json"), 1, "not what `camelctl export` prints"),

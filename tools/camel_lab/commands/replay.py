@@ -32,20 +32,27 @@ def _ending_in(*suffixes: str) -> Callable[[Any, Any, Path | None], Path | None]
     return check
 
 
+def _a_refresh_rate(_context: Any, _option: Any, rate_hz: float) -> float:
+    if not 30 <= rate_hz <= 240:  # click's own range lets "nan" through
+        raise click.BadParameter("give a rate from 30 to 240")
+    return rate_hz
+
+
 @click.command("replay")
 @click.argument("traces", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--device", type=EXISTING_FILE, help="An evemu description of the traces' device.")
 @click.option(
     "--page",
+    metavar="NAME|FILE",
     type=click.Path(dir_okay=False),
-    help="A saved page (HTML or MHTML), or a measured one's name.",
+    help="A saved page (HTML or MHTML), or a measured one's name.  [default: accenture-com]",
 )
 @click.option("--board", metavar="NAME|FILE", help="The board to simulate.  [default: odroid-xu3]")
 @click.option(
     "--policy",
     metavar="NAME|all",
     multiple=True,
-    help="Another policy to compare, such as ondemand, fixed-cap or perfect; may be repeated.",
+    help="Other policies to compare, such as ondemand,fixed-cap,perfect. May be repeated.",
 )
 @click.option("--config", type=EXISTING_FILE, help="A cameld.toml, for its [policy] table.")
 @click.option(
@@ -53,15 +60,16 @@ def _ending_in(*suffixes: str) -> Callable[[Any, Any, Path | None], Path | None]
     metavar="NAME|FILE",
     default="typical",
     show_default=True,
-    help="tolerant, typical, demanding, uncalibrated, or the output of `camelctl export`.",
+    help="tolerant, typical, median, demanding, uncalibrated, or the output of `camelctl export`.",
 )
 @click.option(
     "--refresh",
     metavar="HZ",
-    type=click.IntRange(30, 240),
+    type=float,
+    callback=_a_refresh_rate,
     default=60,
     show_default=True,
-    help="The display's refresh rate.",
+    help="The display's refresh rate, from 30 to 240.",
 )
 @click.option(
     "--client",
@@ -106,7 +114,7 @@ def command(
     policy: tuple[str, ...],
     config: Path | None,
     user: str,
-    refresh: int,
+    refresh: float,
     client: Any,
     socket: Path | None,
     csv: Path | None,
@@ -137,7 +145,9 @@ def command(
             gestures = [gesture for recording in recordings for gesture in recording.gestures]
             measured, show = compare.compare(gestures, page, board, socket), compare.print_table
         else:
-            measured = stock.compare(recordings, page, board, socket, engine or "chromium", refresh)
+            measured = stock.compare(
+                recordings, page, board, socket, engine or "chromium", round(refresh)
+            )
             show = stock.print_table
         (print_json if as_json else show)(measured)
         return
@@ -167,8 +177,7 @@ def command(
     if plot:
         from camel_lab.replay.plot import draw
 
-        every = [each for trace in played.values() for each in trace]
-        draw(plot, tables.summary(result), setup, every)
+        draw(plot, tables.summary(result), setup, played)
 
 
 def _refuse_idle_options(ctx: click.Context) -> None:

@@ -60,6 +60,7 @@ def _gesture(played: Played, refresh_hz: float) -> Figures:
     targets_fps = played.outcomes[OURS].asked_hz
     policies = {
         name: {
+            "mean_asked_fps": float(outcome.asked_hz.mean()),
             "fps": outcome.fps.item(),
             "joules": outcome.joules.item(),
             "violated": played.violated[name],

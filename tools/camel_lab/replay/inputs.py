@@ -1,13 +1,16 @@
 """Finds the traces, the page and the board that a replay's arguments name."""
 
 import difflib
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from camel_lab.common.pages import page_name
-from camel_lab.traces import NotATrace, TraceGesture, measurements, read_trace
+from camel_lab.traces import NotATrace, Trace, TraceGesture, measurements, read_trace
 from camel_lab.traces.measurements import SHIPPED, PageData
 from cameld.board import Board, load_board
 from cameld.chromium.saved_page import read_page
@@ -25,27 +28,40 @@ class Recording(NamedTuple):
 
 def find_recordings(paths: Sequence[Path], description: Path | None) -> list[Recording]:
     """Each goes by its file's name, or by its path if another has the same name."""
-    found = dict(pair for path in paths for pair in _read(path, description))
+    # Several traces may come from several devices, so each then keeps a description of its own.
+    alone = len(paths) == 1 and not paths[0].is_dir()
+    read = partial(read_trace, description=description, overrule=alone)
+    found: dict[Path, list[TraceGesture]] = {}
+    for path in paths:
+        found |= _read_folder(path, read) if path.is_dir() else {path: read(path).gestures}
     unique = len({path.name for path in found}) == len(found)
     return [Recording(printable(path.name if unique else path), found[path]) for path in found]
 
 
-def _read(path: Path, description: Path | None) -> Iterator[tuple[Path, list[TraceGesture]]]:
+def _read_folder(folder: Path, read: Callable[[Path], Trace]) -> dict[Path, list[TraceGesture]]:
     """A folder may hold notes beside its traces. A damaged trace is an error all the same."""
-    if not path.is_dir():
-        yield path, read_trace(path, description).gestures
-        return
-    files = [file for file in sorted(path.iterdir()) if file.is_file() and file.name[0] != "."]
-    others = []
-    for file in files:
-        try:
-            yield file, read_trace(file, description).gestures
-        except NotATrace:
-            others.append(printable(file.name))
-    if len(others) == len(files):
-        raise UserError(f"{printable(path)} holds no trace: `camel-lab gestures FILE` says why")
+    found, others = {}, []
+    for path in sorted(folder.iterdir(), key=_in_counting_order):
+        if path.name.startswith("."):
+            continue
+        if path.is_file():
+            with suppress(NotATrace):
+                found[path] = read(path).gestures
+        if path not in found:
+            others.append(printable(path.name) + "/" * path.is_dir())
+    if not found:
+        raise UserError(
+            f"{printable(folder)} itself holds no trace. Name the folders that do, "
+            "or ask `camel-lab gestures FILE` what is wrong with a file."
+        )
     if others:
-        print(f"Left out, with no input events in UTF-8: {', '.join(others)}.", file=sys.stderr)
+        print(f"Left out, as folders or other files: {', '.join(others)}.", file=sys.stderr)
+    return found
+
+
+def _in_counting_order(path: Path) -> list[str]:
+    """run-2 comes before run-10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
 
 
 def find_page(page: str) -> PageData:

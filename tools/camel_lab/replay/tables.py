@@ -17,6 +17,7 @@ _CLIENTS = {
     "extension": "a stock browser behind the relay, with the extension",
     "patched": "a patched browser",
 }
+_CSV_CONDITIONS = ("board", "page", "user", "client")
 _CSV_GESTURE = ("kind", "start_s", "duration_s", "mean_speed", "mean_needed_fps")
 _FORMULA_STARTS = tuple("=+-@")
 
@@ -46,15 +47,16 @@ def summary(result: Figures) -> str:
 
 def write_csv(path: Path, result: Figures) -> None:
     """One row for each gesture under each policy."""
-    conditions = [_as_text(result["board"]), _as_text(result["page"]), result["refresh_hz"]]
+    conditions = [_as_text(result[name]) for name in _CSV_CONDITIONS] + [result["refresh_hz"]]
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
         writer = csv.writer(file)
-        header = ["board", "page", "refresh_hz", "trace", *_CSV_GESTURE]
-        writer.writerow([*header, "policy", "mean_fps", "joules", "violated"])
+        header = [*_CSV_CONDITIONS, "refresh_hz", "trace", *_CSV_GESTURE, "policy"]
+        writer.writerow([*header, "mean_asked_fps", "mean_fps", "joules", "violated"])
         for row in result["gestures"]:
             about = [*conditions, _as_text(row["trace"]), *(row[name] for name in _CSV_GESTURE)]
             for name, got in row["policies"].items():
-                cells = [*about, name, got["fps"], got["joules"], int(got["violated"])]
+                numbers = got["mean_asked_fps"], got["fps"], got["joules"], int(got["violated"])
+                cells = [*about, name, *numbers]
                 writer.writerow(round(x, 6) if isinstance(x, float) else x for x in cells)
 
 
@@ -83,8 +85,9 @@ def _gestures(result: Figures) -> str:
     )
     return (
         f"{_aligned([*headings, *rows])}\n"
-        "Speeds and frame rates are means. Limits are those that held longest, for each\n"
-        "cluster; * holds the browser. ! is a violation: too few frames in some 250 ms."
+        "Speeds and frame rates are means. ! is a violation: too few frames in some 250 ms.\n"
+        "The limits are cameld's that held longest, slowest cluster first. A floor of 0 is\n"
+        "none, and * marks a cluster that the browser was confined to."
     )
 
 
@@ -105,22 +108,24 @@ def _clocks(setting: Setting | None) -> tuple[str, str]:
 
 
 def _traces(result: Figures) -> str:
+    names = list(dict.fromkeys([REFERENCE, *result["policies"]]))
+
     def cell(name: str, got: Figures) -> str:
-        amount = f"{got['joules']:.2f} J" if name == REFERENCE else f"{got['saving']:.1%}"
+        amount = f"{got['joules']:.2f} J" if name == REFERENCE else f"{got['saving']:z.1%}"
         return f"{amount} ({got['violations']})"
 
     rows = (
         (
             trace["trace"],
             str(trace["gestures"]),
-            *(cell(*each) if trace["gestures"] else "" for each in trace["policies"].items()),
+            *(cell(name, trace["policies"][name]) if trace["gestures"] else "" for name in names),
         )
         for trace in result["traces"]
     )
     return (
-        f"{_aligned([('Trace', 'Gestures', *result['policies']), *rows])}\n"
-        "Energy saved beside schedutil's. In brackets, the violations: gestures with too\n"
-        "few frames in some 250 ms."
+        f"{_aligned([('Trace', 'Gestures', *names), *rows])}\n"
+        "schedutil's energy, and the share of it that each other policy saves. In brackets,\n"
+        "the violations: gestures with too few frames in some 250 ms."
     )
 
 
@@ -129,7 +134,7 @@ def _policies(result: Figures) -> str:
         (
             name,
             f"{got['joules']:.2f}",
-            f"{got['saving']:.1%}",
+            f"{got['saving']:z.1%}",
             f"{got['mean_fps']:.0f}",
             f"{got['violations']} of {len(result['gestures'])}",
         )
