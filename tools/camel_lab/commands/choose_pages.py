@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from camel_lab.commands import data_option
+from camel_lab.common.options import NewFile
 from cameld.cli import json_option, print_json
 from cameld.text import printable
 
@@ -15,7 +16,7 @@ from cameld.text import printable
 @click.option("--clusters", type=click.IntRange(2), help="[default: by the BIC]")
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=NewFile(),
     help="Write the specs of pages like them, as in models/profile-pages.json.",
 )
 @json_option

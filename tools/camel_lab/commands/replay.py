@@ -1,6 +1,5 @@
 """`camel-lab replay`"""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -8,28 +7,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from camel_lab.common.options import NewFile
 from cameld.cli import EXISTING_FILE, json_option, print_json
-from cameld.text import printable
 
-_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 # The options that mean nothing beside each of these.
 _EXCLUDES = {
     "browser": ("policy", "config", "user", "csv", "plot"),
     "socket": ("config", "user"),
 }
-
-
-def _ending_in(*suffixes: str) -> Callable[[Any, Any, Path | None], Path | None]:
-    """Checked before the work is done, and so that no trace is overwritten by mistake."""
-
-    def check(_context: Any, _option: Any, path: Path | None) -> Path | None:
-        if path and path.suffix.lower() not in suffixes:
-            raise click.BadParameter(f"end {printable(path)} in {' or '.join(suffixes)}")
-        if path and not path.parent.is_dir():
-            raise click.BadParameter(f"there is no folder {printable(path.parent)}")
-        return path
-
-    return check
 
 
 def _a_refresh_rate(_context: Any, _option: Any, rate_hz: float) -> float:
@@ -85,14 +70,12 @@ def _a_refresh_rate(_context: Any, _option: Any, rate_hz: float) -> float:
 )
 @click.option(
     "--csv",
-    type=_NEW_FILE,
-    callback=_ending_in(".csv"),
+    type=NewFile(".csv"),
     help="Write a row for each gesture and policy.",
 )
 @click.option(
     "--plot",
-    type=_NEW_FILE,
-    callback=_ending_in(".png", ".svg", ".pdf"),
+    type=NewFile(".png", ".svg", ".pdf"),
     help="Draw the timeline (.png, .svg or .pdf).",
 )
 @click.option(

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -140,11 +141,17 @@ def test_the_quick_study_ranks_the_policies_and_writes_one_page(tmp_path):
     page = (tmp_path / "report.html").read_text()
     ours = tables.percent(saving["cameld"])
     assert f"cameld uses {ours} less" in page.split("<table>")[0]
-    assert f'<tr class="ours"><td>cameld</td><td>{ours}</td>' in page
-    assert all(f"<dt>{name}</dt>" in page for name in saving)
+    assert re.search(f'<tr class="ours"><td><a [^>]*>cameld</a></td><td>{ours}</td>', page)
+    assert all(f">{name}</dt>" in page for name in saving)
+    assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall('id="(.*?)"', page))
     assert "http" not in page.split("base64")[0]
     result["boards"]["<script>"] = result["boards"]["pixel-2"]
     assert "<script>" not in report.page(result)
+
+
+def test_a_report_with_nowhere_to_go_is_refused_before_the_study(tmp_path):
+    result = CliRunner().invoke(main, ["evaluate", "energy", "--report", f"{tmp_path}/no/r.html"])
+    assert (result.exit_code, "there is no folder" in result.output) == (2, True)
 
 
 def test_the_simulator_is_compared_only_where_a_quota_limits():

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from camel_lab.common.options import NewFile
 from cameld.cli import json_option, print_json
 
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 _QUICK_PAGES = 30
 _TRAINING_GESTURES, _QUICK_TRAINING_GESTURES = 4, 2  # on each page and board
 _QUICK_FOLD = 4
@@ -25,8 +25,10 @@ _QUICK_FOLD = 4
     help="Also play this recording, or every recording in this folder.",
 )
 @click.option("--quick", is_flag=True, help="A few pages and shorter training, within 45 s.")
-@click.option("--report", type=_FILE, help="Write one self-contained HTML page.")
-@click.option("--plot", type=_FILE, help="Draw each policy's saving and violations (.png or .svg).")
+@click.option("--report", type=NewFile(), help="Write one self-contained HTML page.")
+@click.option(
+    "--plot", type=NewFile(), help="Draw each policy's saving and violations (.png or .svg)."
+)
 @json_option
 def command(
     data: Path | None,

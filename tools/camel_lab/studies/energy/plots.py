@@ -47,11 +47,13 @@ def policies(result: Result) -> Figure:
 
 def trade_off(result: Result) -> Figure:
     """No wider than a phone's screen, so that its text is not scaled down."""
-    figure = new_figure(3.3, 3.9)
+    figure = new_figure(3.3, 4.1)
     axes = figure.subplots()
     for name, curve in result["margins"].items():
         label = f"{name}, margin {curve[0]['margin']:.0%} to {curve[-1]['margin']:.0%}"
         axes.plot(*_points(curve), ".-", c=_COLOURS.get(name, BASELINE), label=label)
+    ours = _points([result["generated_policies"]["cameld"]])
+    axes.plot(*ours, "*", c=OURS, ms=12, label="cameld as it is shipped")
     for name, marker in _NEAREST.items():
         axes.plot(*_points([result["generated_policies"][name]]), marker, c="#444", label=name)
     axes.set(xlim=0, xlabel="Violations, %", ylabel="Saving, %")
