@@ -3,8 +3,11 @@
 import csv
 import random
 import re
+import sys
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,8 +16,7 @@ from publicsuffix2 import get_sld
 
 from cameld.chromium.saved_page import read_page
 from cameld.errors import UserError
-
-BESIDE_CHECKOUT = Path(__file__).parents[3].parent / "shared" / "data" / "pages"
+from cameld.profiling.pages import write_pages
 
 _ENDING = re.compile(r"(\.(x?html?|mht(ml)?))?(\.gz)?$", re.I)
 # Where a saved page gives its own address: MHTML's header, a browser's note, the page's own word.
@@ -61,6 +63,18 @@ def find_pages(folder: Path) -> list[PageFile]:
         raise UserError(f"{folder} holds no pages: no .html, .mhtml or .gz files.")
     uses = Counter(page.name for page in pages)
     return [page if uses[page.name] == 1 else replace(page, name=page.path.name) for page in pages]
+
+
+@contextmanager
+def given_or_generated(folder: Path | None) -> Iterator[Path]:
+    """A folder of pages: that of a `--pages` option, or else one of cameld's own."""
+    if folder:
+        yield folder
+        return
+    print("Using generated pages. --pages takes a folder of saved ones.", file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="camel-lab-") as scratch:
+        write_pages(Path(scratch))
+        yield Path(scratch)
 
 
 def one_per_site(pages: Sequence[PageFile], count: int, seed: int = 0) -> list[PageFile]:

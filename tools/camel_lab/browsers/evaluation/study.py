@@ -25,6 +25,7 @@ from camel_lab.browsers.evaluation.station import (
     calibrated_daemon,
     station,
 )
+from camel_lab.common.pages import given_or_generated
 from cameld.errors import UserError
 
 Rows = Iterator[tuple[str, Json]]  # each with the name of the list that it belongs in
@@ -168,12 +169,13 @@ class Study:
     @cached_property
     def _corpus(self) -> list[Page]:
         """Two saved pages, then a live one, and so on, so that every case gets both kinds."""
-        if not self.folder:
-            raise UserError("Give a folder of saved pages with --pages, or use --quick.")
-        with station("kwin", "chromium", Screen(), None) as judge:
-            saved = list(islice(pages.saved_pages(self.folder, judge), _SAVED_PAGES))
+        with (
+            given_or_generated(self.folder) as folder,
+            station("kwin", "chromium", Screen(), None) as judge,
+        ):
+            saved = list(islice(pages.saved_pages(folder, judge), _SAVED_PAGES))
         if not saved:
-            raise UserError(f"No page in {self.folder} is long enough to scroll.")
+            raise UserError(f"No page in {folder} is long enough to scroll.")
         supply = cycle(saved)
         return [page for live in pages.live_pages() for page in (next(supply), next(supply), live)]
 

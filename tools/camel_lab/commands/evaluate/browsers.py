@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from camel_lab.common.options import NewFile
 from cameld.cli import EXISTING_FOLDER, json_option, print_json
 
 _USUAL_PARTS = ("scrolling", "flicks", "fast-display", "overhead", "delay", "mixed")
@@ -17,7 +18,7 @@ _GESTURES = ("touchpad", "wheel", "drag", "fling")
 @click.option(
     "--pages",
     type=EXISTING_FOLDER,
-    help="Saved pages.  [default: the corpus beside the checkout]",
+    help="Saved pages.  [default: generated ones]",
 )
 @click.option(
     "--part",
@@ -48,7 +49,7 @@ _GESTURES = ("touchpad", "wheel", "drag", "fling")
 )
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=NewFile(),
     help="Write the JSON here too, again after every result.",
 )
 @click.option(
@@ -72,10 +73,7 @@ def command(
     idle machine and about 18 minutes. The first run also fetches the compositors.
     """
     from camel_lab.browsers.evaluation import report, study
-    from camel_lab.common.pages import BESIDE_CHECKOUT
 
-    if not pages and BESIDE_CHECKOUT.is_dir():
-        pages = BESIDE_CHECKOUT
     rows: dict[str, list[dict[str, Any]]] = {}
     result: dict[str, Any] = {}
     for name, row in study.run(["quick"] if quick else parts, browsers, gestures, pages, rounds):
