@@ -28,6 +28,8 @@ from cameld.hardware.writes import Writes
 
 STANDING_S = 10.0  # how long a cap of the kernel's must last before we plan within it
 
+_Limits = tuple[int | None, int | None]  # a floor and a cap to write; None leaves one as it was
+
 
 class DeviceClock:
     """All values are in the device's own unit: kHz for cpufreq, Hz for devfreq."""
@@ -54,7 +56,12 @@ class DeviceClock:
         self._kernel_cap: int | None = None  # as last seen, and since when
         self._kernel_cap_s = -math.inf
         self._written_s = -math.inf  # when somebody else last wrote
+        self._planned: dict[tuple[int, int], _Limits] = {}  # while the standing limits last
         self._yielded = False  # somebody wrote during this gesture, so the rest of it is theirs
+
+    def fit(self, device: Device, top: int) -> None:
+        self.device, self.top = device, top
+        self._planned.clear()
 
     @property
     def steps(self) -> tuple[int, ...]:
@@ -167,6 +174,7 @@ class DeviceClock:
     def _learn(self) -> bool:
         """Work out the requests that we do not know. False if the device must be left alone."""
         cap, floor = self._cap, self._floor
+        self._planned.clear()
         if cap.is_inherited or floor.is_inherited:
             return False
         if cap.found is None and self._is_current(cap):
@@ -200,7 +208,7 @@ class DeviceClock:
         """Whether a reading shows the latest write. cpufreq applies one a little later."""
         return not self.is_settling or is_plain(request.path)
 
-    def _set(self, low: int, high: int) -> None:
+    def _plan(self, low: int, high: int) -> _Limits:
         steps = self.steps
         index = bisect_left(steps, high)
         cap = steps[index] if index < len(steps) - 1 else None
@@ -209,12 +217,18 @@ class DeviceClock:
             floor = min(self._step_for(low), cap or steps[-1])
             if floor <= (self._floor.theirs or self.device.steps[0]) + self.device.slack:
                 floor = None
+        self._planned[low, high] = floor, cap
+        return floor, cap
+
+    def _set(self, low: int, high: int) -> None:
+        floor, cap = self._planned.get((low, high)) or self._plan(low, high)
         # Old kernels refuse a floor above the cap, even for a moment.
         if floor and self._cap.held and floor > self._cap.held.ours[-1]:
             self._hold_cap(cap)
             self._floor.hold(floor)
         else:
-            self._floor.hold(floor)
+            if floor or self._floor.held:
+                self._floor.hold(floor)
             self._hold_cap(cap)
 
     def _hold_cap(self, cap: int | None) -> None:
@@ -230,7 +244,8 @@ class DeviceClock:
         failed = {}
         for request in self.requests:
             try:
-                request.hold(None)
+                if request.held:
+                    request.hold(None)
             except OSError as error:
                 failed[request.key] = error
         return failed

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from cameld.board import Board, LimitedBoard, Setting, Step
@@ -11,6 +11,8 @@ from cameld.hardware.devices import Device
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
 from cameld.hardware.writes import Writes
+
+_MOST_CHANGES = 256  # from one setting to another
 
 
 def asked_of(device: Device, setting: Setting | None) -> tuple[int, int | None]:
@@ -38,13 +40,15 @@ class Clocks:
         self._faults = faults
         self._clocks: dict[Path, DeviceClock] = {}
         self._setting: Setting | None = None
+        self._changes = lru_cache(_MOST_CHANGES)(self._find_changes)
         self.keys: set[str] = set()  # of the journal's records that these clocks look after
 
     def fit(self, devices: Iterable[Device], tops: dict[Path, int]) -> None:
         """Take on new devices and new steps. What is known of each limit is kept."""
+        self._changes.cache_clear()
         for device in devices:
             clock = self._clocks.get(device.cap) or self._new_clock(device)
-            clock.device, clock.top = device, tops.get(device.cap.parent, device.steps[-1])
+            clock.fit(device, tops.get(device.cap.parent, device.steps[-1]))
             self._clocks[device.cap] = clock
             self.keys.update(request.key for request in clock.requests)
 
@@ -53,11 +57,9 @@ class Clocks:
 
     def set(self, setting: Setting, *, again: bool = False) -> None:
         before, self._setting = None if again else self._setting, setting
-        for clock in self._clocks.values():
-            device = clock.device
-            asked = _range_of(device, setting)
-            if asked != _range_of(device, before) or device.name in self._faults.current:
-                clock.set(*asked)
+        for clock, low, high, differs in self._changes(before, setting):
+            if differs or clock.device.name in self._faults.current:
+                clock.set(low, high)
 
     def release(self) -> dict[str, OSError]:
         self._setting = None
@@ -107,6 +109,13 @@ class Clocks:
     def close(self) -> None:
         for clock in self._clocks.values():
             clock.close()
+
+    def _find_changes(
+        self, before: Setting | None, setting: Setting
+    ) -> list[tuple[DeviceClock, int, int, bool]]:
+        """Each clock's range, and whether that differs from before."""
+        asked = {clock: _range_of(clock.device, setting) for clock in self._clocks.values()}
+        return [(c, *span, span != _range_of(c.device, before)) for c, span in asked.items()]
 
     def _within(self, steps: tuple[Step, ...], cluster: int | None) -> tuple[Step, ...]:
         """A cluster of several policies keeps each step that one of them can still use."""

@@ -12,6 +12,7 @@ import mmap
 import os
 import time
 from collections.abc import Callable, Container
+from functools import lru_cache
 from pathlib import Path
 
 from cameld.errors import UserError
@@ -45,7 +46,7 @@ class Journal:
     def __init__(self, root: Path, directory: Path) -> None:
         self.root = root
         self.records: dict[str, Record] = {}
-        self._lines: dict[str, str] = {}
+        self._lines: dict[str, bytes] = {}
         self._path = directory / FILE_NAME
         try:
             directory.mkdir(parents=True, exist_ok=True)
@@ -62,7 +63,7 @@ class Journal:
         except BaseException:
             os.close(self._fd)
             raise
-        self._commit(self._encode())
+        self._commit()
 
     def put(self, key: str, record: Record | None) -> None:
         """Replace a record, or with None, remove it."""
@@ -70,10 +71,10 @@ class Journal:
         if record is None:
             del self.records[key], self._lines[key]
         else:
-            self._lines[key] = record.line()
+            self._lines[key] = _line(record)
             self.records[key] = record
         try:
-            self._commit(self._encode())
+            self._commit()
         except OSError:
             self.put(key, before)
             raise
@@ -100,10 +101,8 @@ class Journal:
         self._map.close()
         os.close(self._fd)
 
-    def _encode(self) -> bytes:
-        return ("\n".join(self._lines.values()) + "\0").encode(errors="surrogateescape")
-
-    def _commit(self, text: bytes) -> None:
+    def _commit(self) -> None:
+        text = b"\n".join(self._lines.values()) + b"\0"
         if len(text) > _AREA_BYTES:
             raise OSError(errno.ENOSPC, "The undo journal is full")
         idle = 2 if self._map[_SELECTOR] == 1 else 1
@@ -154,8 +153,14 @@ class Journal:
                     f"{self._path} is damaged at {line[:80]!r}. Check the limits with "
                     "`camelctl doctor`, then delete it."
                 ) from None
-            self.records[record.key], self._lines[record.key] = record, line
+            self.records[record.key], self._lines[record.key] = record, os.fsencode(line)
+
+
+@lru_cache(maxsize=256)
+def _line(record: Record) -> bytes:
+    """Gestures write the same few limits again and again."""
+    return os.fsencode(record.line())
 
 
 def _text(data: bytes, start: int) -> str:
-    return data[start:].partition(b"\0")[0].decode(errors="surrogateescape")
+    return os.fsdecode(data[start:].partition(b"\0")[0])

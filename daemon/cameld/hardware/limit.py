@@ -59,13 +59,12 @@ class Limit(NamedTuple):
     def shows_ours(self, value: int) -> bool:
         return any(abs(value - ours) <= self.slack for ours in self.ours)
 
-    def give_back(self, node: Node, *, may_boost: bool = True) -> None:
+    def give_back(self, node: Node, may_boost: bool = True) -> None:
         """Replace our request with the one that was there before."""
         if not self.was_open:
             node.write(self.found)
             return
-        name = node.path.name
-        no_limit = _NO_LIMIT[name]
+        no_limit = _NO_LIMIT[self.path.rpartition("/")[2]]
         node.write(cpufreq.open_cap(node.path.parent) if may_boost and no_limit else no_limit)
         # Some files show a request as it was written. Leave those reading as we found them.
         if node.read() == no_limit != self.found:

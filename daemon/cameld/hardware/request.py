@@ -15,7 +15,7 @@ import errno
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from cameld.hardware.journal import Journal
 from cameld.hardware.limit import Limit
@@ -23,6 +23,7 @@ from cameld.hardware.sysfs import Node
 from cameld.hardware.writes import Writes
 
 _T = TypeVar("_T")
+_Args = TypeVarTuple("_Args")
 
 
 class LimitRequest:
@@ -37,6 +38,7 @@ class LimitRequest:
         self._may_boost = path.with_name("scaling_boost_frequencies").exists()
         self._node: Node | None = None
         self._modified_ns = 0
+        self._first_holds: dict[int, Limit] = {}  # by value, for the request that is known now
         # An earlier daemon could not give this back, as when its CPUs were offline.
         if isinstance(owed := journal.records.get(self.key), Limit):
             self.held = owed
@@ -59,21 +61,23 @@ class LimitRequest:
         held = self.held
         if value is None:
             if held:
-                if self.is_inherited:
-                    self._use(lambda node: held.undo_through(node, self._journal.root))
-                else:
-                    self._use(lambda node: held.give_back(node, may_boost=self._may_boost))
-                self._note_time()
-                self._record(None)
-        elif self.found is not None and not (held and held.ours[-1] == value):
+                self._give_back(held)
+            return
+        if self.found is None or (held and held.ours[-1] == value):
+            return
+        if held or not (limit := self._first_holds.get(value)):
             ours = (held.ours[-1], value) if held else (value,)
-            self._record(Limit(self.key, self.found, self.is_open, ours, self._slack))
-            try:
-                self._use(lambda node: node.write(value))
-            except OSError:
-                self._record(held)
-                raise
-            self._note_time()
+            limit = Limit(self.key, self.found, self.is_open, ours, self._slack)
+            if not held:
+                self._first_holds[value] = limit
+        self._journal.put(self.key, limit)
+        self.held = limit
+        try:
+            # In a plain file this moves the time, but `was_modified` then finds our own value.
+            self._use(Node.write, value)
+        except OSError:
+            self._record(held)
+            raise
 
     def was_modified(self) -> bool:
         """Whether the file's own times say that somebody else has written it, or replaced it."""
@@ -100,6 +104,7 @@ class LimitRequest:
         """Somebody else has replaced the request, ours included. Their value stays."""
         self._record(None)
         self.found, self.is_open = None, False
+        self._first_holds.clear()
         self._note_time()
 
     def close(self) -> None:
@@ -107,6 +112,14 @@ class LimitRequest:
             self._writes.unwatch(self.path)  # first, or our own close would pass for a write
             self._node.close()
             self._node = None
+
+    def _give_back(self, held: Limit) -> None:
+        if self.is_inherited:
+            self._use(held.undo_through, self._journal.root)
+        else:
+            self._use(held.give_back, self._may_boost)
+        self._note_time()
+        self._record(None)
 
     def _record(self, limit: Limit | None) -> None:
         if limit or self.held:
@@ -117,10 +130,10 @@ class LimitRequest:
         if self._node:
             self._modified_ns = os.fstat(self._node.fd).st_mtime_ns
 
-    def _use(self, action: Callable[[Node], _T]) -> _T:
+    def _use(self, action: Callable[[Node, *_Args], _T], *arguments: *_Args) -> _T:
         if self._node:
             try:
-                return action(self._node)
+                return action(self._node, *arguments)
             except OSError as error:
                 if error.errno != errno.ENODEV:
                     raise
@@ -128,4 +141,4 @@ class LimitRequest:
         self._node = Node(self.path)
         self._writes.watch(self.path)
         self._note_time()
-        return action(self._node)
+        return action(self._node, *arguments)
