@@ -48,7 +48,7 @@ class DeviceClock:
         self._cap = LimitRequest(device.cap, device.slack, journal, writes)
         self._floor = LimitRequest(device.floor, device.slack, journal, writes)
         self.requests = self._cap, self._floor  # a floor reads no higher than the cap above it
-        self.needs_review = False  # somebody has written since the last one
+        self.needs_review = False  # somebody has written since the last one, or it left a doubt
         self._owners = Owners(journal.root, device)
         self._is_left_alone = False  # as of the last review
         self._standing_cap = self.top
@@ -137,6 +137,7 @@ class DeviceClock:
         if self.is_settling and not is_known:
             return
         self._is_left_alone = not is_known
+        self.needs_review = not is_known and self._owners.needs_another_look
         if cap >= min(self._cap.theirs or self.top, self.top) - slack:
             self._standing_cap, self._kernel_cap = min(cap, self.top), None
         elif not self._is_cooling():

@@ -7,23 +7,29 @@ does when a laptop is unplugged. So a limit counts as the operator's only on oth
 
 - The file is a plain one, under `--root`, and so holds just what was written to it.
 - It is the limit that cpufrequtils sets at boot, as on Armbian, and nobody has written since.
+- It is the limit that TLP's current profile sets.
 - The driver publishes the firmware's cap as `bios_limit`, and that is looser. Those drivers have
   no other caps than heat's.
+- It is a cap that shuts out just the boost steps, where some kernels leave it for good. Putting it
+  back cannot cost an ordinary step, whoever set it.
 
 While a cooling device is active, no cap counts.
 """
 
 import re
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from pathlib import Path
 
 from cameld.hardware.devices import Device
-from cameld.hardware.sysfs import is_plain, read_int, read_text
+from cameld.hardware.sysfs import is_plain, read_int, read_ints, read_line
 from cameld.hardware.thermal import is_cooling
 
 SETTLE_S = 0.1  # by when cpufreq shows a change of any request, even on a busy machine
 
 _BOOT_SETTINGS = "etc/default/cpufrequtils"
+_TLP_SETTINGS, _TLP_PROFILE = "run/tlp/run.conf", "run/tlp/last_pwr"
+_TLP_SUFFIXES = {"0": "ON_AC", "1": "ON_BAT", "2": "ON_SAV"}
 _ASSIGNMENT = re.compile(r"""^\s*(\w+)=["']?([\w.]*)""", re.MULTILINE)
 
 
@@ -46,7 +52,12 @@ class Owners:
             return evident
         firmware_khz = read_int(path.with_name("bios_limit")) or 0
         below_firmware = reading + self._device.slack < firmware_khz
-        return (evident or below_firmware) and not is_cooling(self._root, path.parent)
+        suggested = evident or below_firmware or _shuts_out_boost(path, reading)
+        return suggested and not is_cooling(self._root, path.parent)
+
+    @property
+    def needs_another_look(self) -> bool:
+        return bool(self._suggested)
 
     def is_operators(self, path: Path, reading: int, now_s: float) -> bool:
         if not self.suggests_operator(path, reading):
@@ -56,20 +67,56 @@ class Owners:
         seen, since_s = self._suggested.get(path, (None, now_s))
         if seen != reading:
             self._suggested[path] = reading, (since_s := now_s)
-        return self._is_evident(path, reading) or now_s - since_s >= SETTLE_S
+        if is_certain := self._is_evident(path, reading) or now_s >= since_s + SETTLE_S:
+            del self._suggested[path]
+        return is_certain
 
     def _is_evident(self, path: Path, reading: int) -> bool:
-        return is_plain(path) or self._set_at_boot.get(path) == reading
+        configured = self._set_at_boot, _set_by_tlp(self._root, self._device)
+        return is_plain(path) or any(
+            abs(limits[path] - reading) <= self._device.slack
+            for limits in configured
+            if path in limits
+        )
+
+
+def _shuts_out_boost(cap: Path, reading: int) -> bool:
+    ordinary = read_ints(cap.with_name("scaling_available_frequencies"))
+    boosted = read_ints(cap.with_name("scaling_boost_frequencies"))
+    return bool(ordinary and boosted) and reading == max(ordinary)
 
 
 def _set_at_boot(root: Path, device: Device) -> dict[Path, int]:
-    """How each limit reads after cpufrequtils has set it. The kernel rounds toward the inside."""
-    settings = dict(_ASSIGNMENT.findall(read_text(root / _BOOT_SETTINGS)))
-    if device.cluster is None or settings.get("ENABLE", "true") != "true":
+    settings = _settings(root / _BOOT_SETTINGS)
+    if settings.get("ENABLE", "true") != "true":
         return {}
+    return _readings(device, settings.get("MIN_SPEED", ""), settings.get("MAX_SPEED", ""))
+
+
+def _set_by_tlp(root: Path, device: Device) -> dict[Path, int]:
+    settings = _settings(root / _TLP_SETTINGS)
+    suffix = _TLP_SUFFIXES.get(read_line(root / _TLP_PROFILE).partition(" ")[0])
+    low, high = (settings.get(f"CPU_SCALING_{end}_FREQ_{suffix}", "") for end in ("MIN", "MAX"))
+    return _readings(device, low, high)
+
+
+def _settings(path: Path) -> dict[str, str]:
+    with suppress(OSError):
+        return dict(_ASSIGNMENT.findall(path.read_text("ascii", errors="replace")))
+    return {}
+
+
+def _readings(device: Device, low: str, high: str) -> dict[Path, int]:
+    """How each limit reads once it has been set to so many kHz.
+
+    A driver with a table rounds toward the inside. Any other stays within the device's slack.
+    """
     steps, limits = device.steps, {}
-    if (low := settings.get("MIN_SPEED", "")).isdecimal() and 0 < int(low) <= steps[-1]:
-        limits[device.floor] = steps[bisect_left(steps, int(low))]
-    if (high := settings.get("MAX_SPEED", "")).isdecimal() and int(high) >= steps[0]:
-        limits[device.cap] = steps[bisect_right(steps, int(high)) - 1]
+    if device.cluster is None:
+        return {}
+    if low.isdecimal() and 0 < int(low) <= steps[-1]:
+        limits[device.floor] = int(low) if device.slack else steps[bisect_left(steps, int(low))]
+    if high.isdecimal() and int(high) >= steps[0]:
+        rounded = steps[bisect_right(steps, int(high)) - 1]
+        limits[device.cap] = int(high) if device.slack else rounded
     return limits

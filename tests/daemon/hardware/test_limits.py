@@ -40,6 +40,12 @@ def left_alone(machine):
     return {row["name"]: row["left_alone"] for row in machine.limits() if row["left_alone"]}
 
 
+def run_tlp(tree, profile, **limits):
+    lines = [f'CPU_SCALING_{name}="{khz}"' for name, khz in limits.items()]
+    padding = [f'OTHER_{number}="1"' for number in range(500)]
+    tree.write({"/run/tlp/run.conf": "\n".join(padding + lines), "/run/tlp/last_pwr": profile})
+
+
 def rehearse_every_level(machine, kernel):
     for level in frontier(machine.board):
         machine.apply(level.setting, ())
@@ -50,7 +56,7 @@ def rehearse_every_level(machine, kernel):
 
 
 @pytest.mark.parametrize("lag_reads", [0, 3])
-@pytest.mark.parametrize("evidence", ["cpufrequtils", "bios_limit"])
+@pytest.mark.parametrize("evidence", ["cpufrequtils", "tlp", "bios_limit"])
 def test_we_plan_cap_and_learn_within_limits_known_to_be_the_operators(
     tree, monkeypatch, start, time, evidence, lag_reads
 ):
@@ -59,6 +65,8 @@ def test_we_plan_cap_and_learn_within_limits_known_to_be_the_operators(
         stored_as = fingerprint(unlimited.board)
     if evidence == "bios_limit":
         kernel.firmware("policy4", None)
+    elif evidence == "tlp":
+        run_tlp(tree, "1 1", MIN_FREQ_ON_BAT=480_000, MAX_FREQ_ON_BAT=1_512_000)
     else:
         settings = '# Armbian\r\nENABLE="true"\r\nMIN_SPEED=480000\r\nMAX_SPEED=1512000 # hot\r\n'
         tree.write({"/etc/default/cpufrequtils": settings})
@@ -154,6 +162,24 @@ def test_the_boot_settings_vouch_for_no_other_cap(kernel, start, time, why_not):
     machine.apply(big(900_000), ())
     machine.release()
     assert kernel.requests[CAP] is None
+
+
+def test_tlp_vouches_for_the_cap_of_its_current_profile_and_no_other(kernel, start, time):
+    machine, limits = start(), {"MAX_FREQ_ON_AC": 2_000_000, "MAX_FREQ_ON_BAT": 1_200_000}
+    run_tlp(kernel.tree, "1", **limits)
+    kernel.write(CAP, 1_200_000)
+    time.run(machine)
+    machine.apply(big(900_000), ())
+    assert kernel.range("policy4")[1] == 900_000
+    machine.release()
+    assert kernel.requests[CAP] == 1_200_000
+    run_tlp(kernel.tree, "0", **limits)
+    kernel.heat("policy4", 1_200_000, visibly=False)
+    kernel.write(CAP, 2_000_000)
+    time.run(machine)
+    machine.apply(big(900_000), ())
+    machine.release()
+    assert (kernel.requests[CAP], left_alone(machine)) == (2_000_000, {"cpu4-7": "cap"})
 
 
 def test_we_cap_and_learn_above_a_floor_of_unknown_owner(kernel, start):
@@ -342,11 +368,15 @@ def boosted(tmp_path, monkeypatch):
     return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)
 
 
-def test_boost_that_the_kernel_never_reaches_looks_like_an_operators_cap(boosted, start):
-    boosted.heat("policy0", 1_800_000, visibly=False)
+@pytest.mark.parametrize("hot", [False, True])
+def test_we_cap_below_boost_that_the_kernel_never_reaches(boosted, start, time, hot):
+    boosted.heat("policy0", 1_800_000, visibly=hot)
     machine = start(boosted.tree.root)
-    machine.apply(frontier(machine.board)[0].setting, ())
-    assert (planned_mhz(machine), machine.throttled(), boosted.writes) == ((1800, 1800), False, [])
+    time.run(machine)
+    machine.apply(Setting((0,), (816_000,), None, None), ())
+    assert boosted.range("policy0")[1] == (1_800_000 if hot else 816_000)
+    machine.release()
+    assert (boosted.range("policy0")[1], boosted.is_open()) == (1_800_000, hot)
 
 
 @pytest.mark.parametrize("killed", [False, True])
