@@ -34,7 +34,7 @@ class InProcess:
         stack.enter_context(machine)
         app = App(self.loop, machine, None, self._config, self.state_dir, dry_run=False)
         stack.callback(app.close)
-        Server(listener, self.loop, app.handle, app.drop)
+        stack.callback(Server(listener, self.loop, app.handle, app.drop).close)
         self._running = stack.enter_context(ThreadPoolExecutor(1)).submit(self.loop.run)
         self._waker = stack.enter_context(self.connect())
 

@@ -66,7 +66,7 @@ def run(options: Options) -> None:
     ):
         meter = find_meter(options.root)
         app = App(loop, machine, meter, config, options.state_dir, options.dry_run)
-        Server(listener, loop, app.handle, app.drop)
+        server = Server(listener, loop, app.handle, app.drop)
         gc.freeze()  # or a full collection would stall some gesture for tens of milliseconds
         gc.enable()
         log.info("ready", board=machine.board.name, socket=listener.getsockname())
@@ -76,6 +76,7 @@ def run(options: Options) -> None:
         loop.run()
         notify("STOPPING=1")
     app.close()  # after the hardware is given back, which must not wait for a disk
+    server.close()
     log.info("stopped")
 
 

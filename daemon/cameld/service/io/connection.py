@@ -93,6 +93,10 @@ class Connection:
             self._closing = True
             self._loop.call_at(0, self._finish)
 
+    def abandon(self) -> None:
+        """Close at once and tell nobody, since the loop has stopped."""
+        self._stream.close()
+
     def _finish(self) -> None:
         self._place.leave()
         self._loop.call_at(None, self._resume)

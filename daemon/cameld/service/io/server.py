@@ -50,12 +50,19 @@ class Server:
         self._lookups = Worker(loop)  # not the disk's, where it could wait behind an fsync
         self._turns = Turns(loop)
         self._numbers = itertools.count(1)
+        self._connections: set[Connection] = set()
         self._open: Counter[int] = Counter()
         self._arrivals: dict[int, Bucket] = defaultdict(
             lambda: Bucket(limits.CONNECTIONS_PER_S, burst=limits.CONNECTIONS_PER_S)
         )
         listener.setblocking(False)
         self._listen()
+
+    def close(self) -> None:
+        """Hang up on everybody, once the loop has stopped."""
+        for connection in self._connections:
+            connection.abandon()
+        self._lookups.close()
 
     def _listen(self) -> None:
         self._loop.watch(self._listener.fileno(), self._accept)
@@ -97,7 +104,9 @@ class Server:
     def _let_in(self, stream: socket.socket, peer: Peer) -> None:
         if peer.local or self._is_member(peer):
             number, loop = next(self._numbers), self._loop
-            Connection(number, stream, peer, loop, self._turns, self._on_message, self._closed)
+            self._connections.add(
+                Connection(number, stream, peer, loop, self._turns, self._on_message, self._closed)
+            )
         else:
             self._open[peer.uid] -= 1
             _turn_away(stream, peer, "forbidden", self._advice)
@@ -110,6 +119,7 @@ class Server:
         return None
 
     def _closed(self, connection: Connection) -> None:
+        self._connections.remove(connection)
         self._open[connection.peer.uid] -= 1
         self._on_close(connection)
 

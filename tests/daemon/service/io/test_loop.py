@@ -1,4 +1,7 @@
+import math
+import socket
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -39,3 +42,41 @@ def test_a_fault_in_a_callback_ends_the_loop(loop):
     loop.call_at(0, lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         loop.run()
+
+
+def test_a_timer_that_sets_itself_again_does_not_keep_a_descriptor_waiting(loop):
+    order, (ours, theirs) = [], socket.socketpair()
+
+    def again():
+        order.append("timer")
+        theirs.send(b"x")
+        loop.call_at(0, again)
+
+    def read(_events):
+        order.append(ours.recv(9))
+        loop.stop()
+
+    with ours, theirs:
+        loop.watch(ours.fileno(), read)
+        loop.call_at(0, again)
+        loop.run()
+    assert order[:3] == ["timer", b"x", "timer"]
+
+
+def test_due_timers_run_in_order_unless_an_earlier_one_cancels_them(loop, now):
+    order = []
+    second, third = partial(order.append, 2), partial(order.append, 3)
+    loop.call_at(3, third)
+    loop.call_at(2, second)
+    loop.call_at(1, lambda: (order.append(1), loop.call_at(None, second)))
+    now[0] = 3
+    loop.stop()
+    loop.run()
+    assert order == [1, 3]
+
+
+def test_a_deadline_may_be_endless(loop):
+    loop.call_at(math.inf, pytest.fail)
+    loop.stop()
+    loop.run()
+    assert loop.has_timers
