@@ -1,10 +1,8 @@
 """How much CPU time each client's drawing processes have used since it was last read."""
 
-import time
 from collections.abc import Iterable
-from contextlib import suppress
 
-_CPUCLOCK_SCHED = 2
+from cameld.hardware.processes import cpu_time_s
 
 
 class CpuTimes:
@@ -13,14 +11,14 @@ class CpuTimes:
 
     def take_s(self, client: int, pids: Iterable[int]) -> float | None:
         """None unless some process was there at both readings."""
-        before_s, now_s = self._last_s.get(client, {}), {}
+        before_s, total_s = self._last_s.get(client, {}), None
+        now_s = self._last_s[client] = {}
         for pid in pids:
-            with suppress(OSError):  # it has exited
-                # The id that clock_getcpuclockid(3) makes. Unlike /proc, it counts in nanoseconds.
-                now_s[pid] = time.clock_gettime(~pid << 3 | _CPUCLOCK_SCHED)
-        self._last_s[client] = now_s
-        both = now_s.keys() & before_s.keys()
-        return sum(max(now_s[pid] - before_s[pid], 0) for pid in both) if both else None
+            if (used_s := cpu_time_s(pid)) is not None:
+                now_s[pid] = used_s
+                if pid in before_s:
+                    total_s = (total_s or 0.0) + max(used_s - before_s[pid], 0.0)
+        return total_s
 
     def forget(self, client: int) -> None:
         self._last_s.pop(client, None)

@@ -6,13 +6,21 @@ scope's cpuset, with one write for all of them. Any other is confined by affinit
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cameld.hardware.affinity import Affinity
 from cameld.hardware.cpuset import Cpuset, Leaf, adopt
 from cameld.hardware.faults import Faults
 from cameld.hardware.journal import Journal
-from cameld.hardware.processes import MAX_PROCESSES, Finder, Process
+from cameld.hardware.processes import (
+    MAX_PROCESSES,
+    Finder,
+    Process,
+    born_since,
+    last_pid,
+    parent_of,
+)
 from cameld.hardware.sysfs import format_cpus
 
 _SUBJECT = "placement"
@@ -30,9 +38,20 @@ class Query(NamedTuple):
     browser_pid: int | None
 
 
-class _Look(NamedTuple):
-    census: int | None  # of a search for all of a browser's renderers
+@dataclass(slots=True)
+class _Look:
+    """What one search found."""
+
     targets: dict[Process, Target]
+    visited: set[int]
+    last_pid: int  # no process up to this one has escaped it; 0 if that is not certain
+
+    def catch_up(self) -> bool:
+        """Whether it still stands, since the browser has started no process."""
+        since, self.last_pid = self.last_pid, last_pid()
+        if since and since == self.last_pid:
+            return True
+        return bool(since) and self.visited.isdisjoint(map(parent_of, born_since(since)))
 
 
 class Placement:
@@ -46,21 +65,12 @@ class Placement:
     def track(self, client: int, query: Query) -> None:
         """Looks again only if the answer may have changed."""
         looks = self._looks.setdefault(client, {})
-        last = looks.pop(query, None)
-        known = last.targets if last else {}
-        if query.renderer_pid:
-            census = None
-            stands = bool(known) and all(process.is_alive() for process in known)
+        look = looks.pop(query, None)
+        if look and query.renderer_pid:
+            stands = bool(look.targets) and all(process.is_alive() for process in look.targets)
         else:
-            census = self._finder.census()
-            stands = last is not None and last.census == census
-        if not stands:
-            root = self._journal.root
-            known = {
-                process: known.get(process) or adopt(root, process, query.uid) or process
-                for process in self._finder.find(*query)
-            }
-        looks[query] = _Look(census, known)
+            stands = bool(look and look.catch_up())
+        looks[query] = look if look and stands else self._search(query, look)
         if len(looks) > MAX_PROCESSES:
             del looks[next(iter(looks))]
 
@@ -115,6 +125,16 @@ class Placement:
             for target, record in self._placed.items()
             if record and (clients is None or target in theirs)
         ]
+
+    def _search(self, query: Query, before: _Look | None) -> _Look:
+        root, known, newest = self._journal.root, before.targets if before else {}, last_pid()
+        targets: dict[Process, Target] = {
+            process: known.get(process) or adopt(root, process, query.uid) or process
+            for process in self._finder.find(*query)
+        }
+        # A process that has only just been forked still has its parent's command line.
+        visited = self._finder.visited
+        return _Look(targets, visited, newest if before and visited <= before.visited else 0)
 
     def _place(self, target: Target, uid: int) -> None:
         root = self._journal.root

@@ -7,6 +7,7 @@ through a browser's helpers (zygotes, fork servers, sandboxes), and never return
 """
 
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,6 +18,8 @@ from cameld.hardware.sysfs import read_int, read_text
 MAX_PROCESSES = 64  # of one client
 _MAX_HOPS = 3  # from a native host up to its browser, through wrapper scripts
 _LAST_PID = "/proc/sys/kernel/ns_last_pid"  # of any new process or thread; some kernels lack it
+_MOST_TRIED = 64  # new pids; beyond this, it is cheaper to list /proc
+_CPUCLOCK_SCHED = 2
 _WEBKIT_RENDERERS = ("WebKitWebProcess", "WPEWebProcess")
 _WEBKIT_GPU_PROCESSES = ("WebKitGPUProcess", "WPEGPUProcess")
 _SANDBOXES = ("bwrap", "chrome-sandbox", "chrome_sandbox")
@@ -43,23 +46,9 @@ class Finder:
 
     def __init__(self) -> None:
         self._last_pid = 0
-        self._census = 0
+        self.visited: set[int] = set()  # by the last search; only their children could change it
         self._parents: dict[int, int] = {}
         self._children: dict[int, list[int]] = {}
-
-    def census(self) -> int:
-        """Bring the tree up to date. The number returned changes whenever the tree has."""
-        newest = last_pid()
-        if newest and newest == self._last_pid:
-            return self._census
-        self._last_pid, pids, known = newest, all_pids(), self._parents
-        if pids != known.keys():
-            self._census += 1
-            self._parents = {pid: known[pid] if pid in known else _stat(pid)[0] for pid in pids}
-            self._children = defaultdict(list)
-            for pid, parent in self._parents.items():
-                self._children[parent].append(pid)
-        return self._census
 
     def find(
         self, uid: int, peer_pid: int, renderer_pid: int | None, browser_pid: int | None = None
@@ -69,6 +58,7 @@ class Finder:
         They are only ever `uid`'s own. The search for the browser starts at the peer, or at
         `browser_pid`, which a peer in another pid namespace cannot give.
         """
+        self.visited = set()
         level = len(_status(peer_pid, "NSpid")) - 1
         if renderer_pid is not None and level < 1:
             pids = self._around(uid, renderer_pid)
@@ -85,6 +75,17 @@ class Finder:
         found = [process_of(pid) for pid in pids[:MAX_PROCESSES] if pid != os.getpid()]
         return [process for process in found if belongs(process.pid, uid)]
 
+    def _update_tree(self) -> None:
+        newest = last_pid()
+        if newest and newest == self._last_pid:
+            return
+        self._last_pid, pids, known = newest, all_pids(), self._parents
+        if pids != known.keys():
+            self._parents = {pid: known[pid] if pid in known else parent_of(pid) for pid in pids}
+            self._children = defaultdict(list)
+            for pid, parent in self._parents.items():
+                self._children[parent].append(pid)
+
     def _around(self, uid: int, renderer: int) -> list[int]:
         """A named renderer, after its browser's shared processes if we can tell its browser."""
         words = command_of(renderer)  # none for a kernel thread
@@ -98,15 +99,16 @@ class Finder:
 
     def _search(self, uid: int, pid: int, hops: int = _MAX_HOPS) -> tuple[list[int], list[int]]:
         """The browser at or above `pid` with its GPU process, and then its renderers."""
-        self.census()
+        self._update_tree()
         for _ in range(hops + 1):
             if not belongs(pid, uid):
                 break
             below = dict(self._descend(pid))
+            self.visited.update([pid], below)
             renderers = [child for child, words in below.items() if _is_renderer(words)]
             if renderers and not _is_helper(command_of(pid)):
                 return [pid, *(each for each, words in below.items() if _is_gpu(words))], renderers
-            pid = _stat(pid)[0]
+            pid = parent_of(pid)
         return [], []
 
     def _descend(self, browser: int) -> Iterator[tuple[int, list[str]]]:
@@ -131,6 +133,8 @@ def born_since(pid: int) -> list[int]:
     """The processes that started after `last_pid` gave `pid`; with 0, all of them."""
     if not (pid and (newest := last_pid())):
         return list(all_pids())
+    if 0 <= newest - pid <= _MOST_TRIED:
+        return [each for each in range(pid + 1, newest + 1) if cpu_time_s(each) is not None]
     pids = _pids_up_to(newest)
     if newest < pid:  # the numbers have wrapped around
         return [each for each in pids if not newest < each <= pid]
@@ -148,8 +152,21 @@ def lineage(pid: int) -> list[int]:
     pids: list[int] = []
     while pid and pid not in pids:
         pids.append(pid)
-        pid = _stat(pid)[0]
+        pid = parent_of(pid)
     return pids
+
+
+def parent_of(pid: int) -> int:
+    return _stat(pid)[0]
+
+
+def cpu_time_s(pid: int) -> float | None:
+    """Of all its threads. None if it has gone, or if the number is a mere thread's."""
+    try:
+        # The id that clock_getcpuclockid(3) makes. Unlike /proc, it counts in nanoseconds.
+        return time.clock_gettime(~pid << 3 | _CPUCLOCK_SCHED)
+    except OSError:
+        return None
 
 
 def process_of(pid: int) -> Process:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -178,6 +179,26 @@ def test_a_new_tab_is_placed_without_a_new_page(start, spawn):
     place(machine, 0)
     machine.place_newcomers(1)
     assert masks(browser.pids[0], tab) == [{LITTLE}] * 2
+
+
+@pytest.mark.parametrize("most_tried", [0, 10_000])
+def test_only_the_browsers_own_new_processes_bring_a_search(start, spawn, monkeypatch, most_tried):
+    monkeypatch.setattr(processes, "_MOST_TRIED", most_tried)
+    browser, machine = spawn("browser", "--type=zygote"), start()
+    browser.fork("--type=renderer")
+    searches, find = [], processes.Finder.find
+    monkeypatch.setattr(processes.Finder, "find", lambda *a: searches.append(a) or find(*a))
+    track = partial(machine.track, 1, UID, os.getpid(), None, browser.pids[0])
+    track()
+    track()  # a second search, in case the first met a process that had not taken its name yet
+    spawn("--type=renderer")
+    browser.add_thread()
+    track()
+    assert len(searches) == 2
+    [tab] = browser.fork("--type=renderer")
+    track()
+    place(machine, 0)
+    assert masks(tab) == [{LITTLE}]
 
 
 @pytest.mark.parametrize("killed", [False, True])

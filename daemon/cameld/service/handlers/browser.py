@@ -65,8 +65,6 @@ class BrowserHandlers:
         self._governor.gesture(session, gesture, now_s)
         if gesture.phase == "end":
             self._governor.review()  # many batteries run down without an event
-            if blank := session.blank_pages.get(gesture.page):
-                self._governor.find_processes(session, blank)  # a relay hears of no new tab
         self._recorders.copy(connection, gesture, now_s)
 
     def frames(self, connection: Connection, frames: Frames, now_s: float) -> None:
