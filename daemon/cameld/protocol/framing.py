@@ -9,6 +9,8 @@ from cameld.protocol.messages import ProtocolError
 
 INCOMPLETE = object()
 
+_PAIR_BYTES = 256  # the relay sends a report of frames and a gesture's message in one write
+
 
 class BrokenStream(ProtocolError):
     """The next message's start cannot be found, so the connection has to end."""
@@ -34,6 +36,11 @@ class Framer:
                 # Nearly every read is one whole message. The decoder allocates whatever length
                 # an array claims, so longer ones wait until the scanner has seen them whole.
                 value = msgpack.unpackb(pending, max_array_len=limits.VIEWPORTS)
+            except msgpack.ExtraData as more:
+                if size <= _PAIR_BYTES:  # or a flood would be copied again for each message
+                    size -= len(more.extra)
+                    del pending[:size]
+                    return more.unpacked, size
             except (ValueError, OverflowError):
                 pass
             else:

@@ -148,8 +148,9 @@ class Connection:
         """Handle what has been read, until the turn or the allowance is used up."""
         framer, place = self._framer, self._place
         now_s = start_s = self._loop.now_s()
+        handled = 0
         while (self._waiting or framer.pending) and not self._closing:
-            size = 0
+            size, kind = 0, None
             try:
                 if self._waiting:
                     (value, size), self._waiting = self._waiting, None
@@ -184,7 +185,9 @@ class Connection:
             if wait_s := self._allowance.wait_s(now_s):
                 self._yield_until(now_s + max(wait_s, _SHORTEST_THROTTLE_S))
                 return
-            if framer.pending and now_s - start_s > _TURN_S:
+            handled += 1
+            paired = handled == 1 and kind == "frames"  # with the gesture's message that follows it
+            if framer.pending and now_s - start_s > _TURN_S and not paired:
                 self._yield_until(now_s)
                 return
         if not self._reading:
