@@ -26,7 +26,7 @@ class Leaf(NamedTuple):
     uid: int
 
     def write(self, root: Path, name: str, text: str) -> None:
-        fd = os.open(root / self.path / name, os.O_WRONLY | os.O_NOFOLLOW)
+        fd = os.open(f"{root}/{self.path}/{name}", os.O_WRONLY | os.O_NOFOLLOW)
         try:
             if os.fstat(fd).st_uid != self.uid:
                 raise OSError(errno.EPERM, "The cgroup belongs to another user")
@@ -59,11 +59,11 @@ class Cpuset(NamedTuple):
     @classmethod
     def plan(cls, root: Path, leaf: Leaf, cpus: frozenset[int]) -> "Cpuset | None":
         """None if it has gone, may not use those CPUs, or is confined to them already."""
-        path = root / leaf.path / "cpuset.cpus"
-        if not path.exists():
+        path = f"{root}/{leaf.path}/cpuset.cpus"
+        if not os.path.exists(path):
             return None
         # An empty cpuset inherits, but one that has processes cannot be emptied again.
-        home = read_cpus(path) or read_cpus(root / CPU / "possible")
+        home = read_cpus(path) or read_cpus(f"{root}/{CPU}/possible")
         ours = home & cpus
         return cls(leaf, home, ours) if ours and ours != home else None
 
@@ -84,5 +84,5 @@ class Cpuset(NamedTuple):
         self.leaf.write(root, "cpuset.cpus", format_cpus(self.ours))
 
     def undo(self, root: Path) -> None:
-        if read_cpus(root / self.leaf.path / "cpuset.cpus") == self.ours:
+        if read_cpus(f"{root}/{self.leaf.path}/cpuset.cpus") == self.ours:
             self.leaf.write(root, "cpuset.cpus", format_cpus(self.home))

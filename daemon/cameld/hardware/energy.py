@@ -1,5 +1,6 @@
 """Real energy readings, from the best sensor that the machine has."""
 
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from cameld.hardware.sysfs import read_int, read_line
 # The Odroid XU3's sensors all have one name; only the I²C address tells them apart.
 _INA231_RAILS = {"0040": "big cluster", "0041": "memory", "0044": "GPU", "0045": "little cluster"}
 _BATTERY = "battery", "whole device, while unplugged"
+_GAUGE_S = 0.9  # none has news sooner, and asking runs firmware or crosses a slow bus
 
 
 class Meter(Protocol):
@@ -25,14 +27,19 @@ class Meter(Protocol):
 class PowerMeter:
     """Integrates a sensor of power between calls, so it is as accurate as they are frequent."""
 
-    def __init__(self, name: str, scope: str, watts: Callable[[], float | None]) -> None:
+    def __init__(
+        self, name: str, scope: str, watts: Callable[[], float | None], fresh_s: float = 0.0
+    ) -> None:
         self.name, self.scope = name, scope
-        self._watts = watts
+        self._watts, self._fresh_s = watts, fresh_s
+        self._read_s = -math.inf
         self._last: tuple[float, float] | None = None
         self._joules = 0.0
 
     def joules(self) -> float | None:
-        now_s, watts = monotonic(), self._watts()
+        now_s, watts = monotonic(), self._last[1] if self._last else None
+        if now_s - self._read_s >= self._fresh_s:
+            self._read_s, watts = now_s, self._watts()
         if watts is None:
             self._last = None
             return None
@@ -66,7 +73,7 @@ class ChargeMeter:
 
     name, scope = _BATTERY
 
-    def __init__(self, gauges: list[Path]) -> None:
+    def __init__(self, gauges: list[str]) -> None:
         self._gauges = gauges
         self._last_wh: float | None = None
         self._joules = 0.0
@@ -129,7 +136,7 @@ def find_battery_meter(root: Path) -> Meter | None:
         return sum(filter(None, draws)) or None
 
     if gauges:
-        return PowerMeter(*_BATTERY, watts)
+        return PowerMeter(*_BATTERY, watts, _GAUGE_S)
     counters = [each.directory for each in batteries if each.energy_wh("now") is not None]
     return ChargeMeter(counters) if counters else None
 

@@ -29,17 +29,17 @@ class Power:
 class Supply:
     """A directory of /sys/class/power_supply, with a file for each property."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: str) -> None:
         self.directory = directory
         self._uevent: dict[str, str] = {}
         # Reading `uevent` makes the driver fetch every property, which for a Bluetooth device
         # means a radio exchange of up to seconds. Only a partial copy of sysfs needs it.
-        if not any((directory / name).exists() for name in ("scope", "status", "online")):
-            lines = (line.partition("=") for line in read_text(directory / "uevent").splitlines())
+        if not any(os.path.exists(f"{directory}/{name}") for name in ("scope", "status", "online")):
+            lines = (line.partition("=") for line in read_text(f"{directory}/uevent").splitlines())
             self._uevent = {key.removeprefix("POWER_SUPPLY_").lower(): v for key, _, v in lines}
 
     def text(self, name: str) -> str:
-        return read_line(self.directory / name) or self._uevent.get(name, "").strip()
+        return read_line(f"{self.directory}/{name}") or self._uevent.get(name, "").strip()
 
     def number(self, name: str) -> int | None:
         with suppress(ValueError):
@@ -84,13 +84,13 @@ class Supplies(NamedTuple):
 
 def find_supplies(root: Path) -> Supplies:
     """The machine's own: not those of a mouse, nor an empty battery bay."""
-    directory = root / "sys/class/power_supply"
+    directory = f"{root}/sys/class/power_supply"
     try:
         names = sorted(os.listdir(directory))
     except OSError:
-        names = []
+        return Supplies([], [])
     found = Supplies([], [])
-    for supply in (Supply(directory / name) for name in names):
+    for supply in (Supply(f"{directory}/{name}") for name in names):
         if supply.text("scope") == "Device":
             continue
         if not supply.stores_energy:

@@ -3,10 +3,12 @@
 import errno
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 CPU = "sys/devices/system/cpu"
 _PAGE_BYTES = 4096
+_MOST_MASKS = 64
 
 
 def read_text(path: Path | str) -> str:
@@ -51,6 +53,7 @@ def is_plain(path: Path) -> bool:
         return False
 
 
+@lru_cache(_MOST_MASKS)
 def parse_cpus(text: str) -> frozenset[int]:
     """Take both of the kernel's spellings: `0-2,5` and `0 1 2 5`."""
     spans = (word.partition("-") for word in text.replace(",", " ").split())

@@ -115,6 +115,15 @@ def test_a_battery_measures_only_while_it_discharges(tree, two_seconds_a_reading
     assert meter.joules() is None
 
 
+def test_a_battery_is_not_asked_again_before_it_can_have_news(tree, monkeypatch):
+    monkeypatch.setattr(energy, "monotonic", iter([0, 0.5, 1.5]).__next__)
+    tree.supply("BAT0", **battery("Discharging", power_now=2_000_000))
+    meter = find_meter(tree.root)
+    assert meter.joules() == 0
+    tree.supply("BAT0", power_now=4_000_000)
+    assert [meter.joules(), meter.joules()] == [1, 4]
+
+
 def test_a_gauge_that_only_counts_energy_is_a_meter_too(tree):
     tree.supply("BAT0", **battery("Discharging", energy_now=40_000_000))
     meter = find_battery_meter(tree.root)
