@@ -16,6 +16,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container
 from pathlib import Path
+from typing import NamedTuple
 
 from cameld.hardware.devices import Device
 from cameld.hardware.faults import Faults
@@ -28,7 +29,14 @@ from cameld.hardware.writes import Writes
 
 STANDING_S = 10.0  # how long a cap of the kernel's must last before we plan within it
 
-_Limits = tuple[int | None, int | None]  # a floor and a cap to write; None leaves one as it was
+
+class _Plan(NamedTuple):
+    """For one range: what to write, with None to leave a limit as it was, and how it will read."""
+
+    floor: int | None
+    cap: int | None
+    least_floor: int  # 0 if the floor does not matter
+    expected_cap: int
 
 
 class DeviceClock:
@@ -56,12 +64,12 @@ class DeviceClock:
         self._kernel_cap: int | None = None  # as last seen, and since when
         self._kernel_cap_s = -math.inf
         self._written_s = -math.inf  # when somebody else last wrote
-        self._planned: dict[tuple[int, int], _Limits] = {}  # while the standing limits last
+        self._plans: dict[tuple[int, int], _Plan] = {}  # by range, while the standing limits last
         self._yielded = False  # somebody wrote during this gesture, so the rest of it is theirs
 
     def fit(self, device: Device, top: int) -> None:
         self.device, self.top = device, top
-        self._planned.clear()
+        self._plans.clear()
 
     @property
     def steps(self) -> tuple[int, ...]:
@@ -149,12 +157,11 @@ class DeviceClock:
 
     def stays_at(self, low: int, high: int) -> bool:
         """Whether the limits in force are the range that `set` was asked for."""
-        step, slack, highest = self._step_for(high), self.device.slack, self.steps[-1]
-        expected = step if step < highest else self._standing_cap
+        _, _, least_floor, expected_cap = self._plans.get((low, high)) or self._plan(low, high)
         try:
-            low = 0 if self.left_alone else low
-            held_up = not low or self._floor.read() >= min(low, highest, step) - slack
-            return held_up and abs(min(self._read_cap(), self.top) - expected) <= slack
+            if least_floor and self._floor.read() < least_floor - self.device.slack:
+                return False
+            return abs(min(self._read_cap(), self.top) - expected_cap) <= self.device.slack
         except OSError:
             return False
 
@@ -175,7 +182,7 @@ class DeviceClock:
     def _learn(self) -> bool:
         """Work out the requests that we do not know. False if the device must be left alone."""
         cap, floor = self._cap, self._floor
-        self._planned.clear()
+        self._plans.clear()
         if cap.is_inherited or floor.is_inherited:
             return False
         if cap.found is None and self._is_current(cap):
@@ -209,7 +216,7 @@ class DeviceClock:
         """Whether a reading shows the latest write. cpufreq applies one a little later."""
         return not self.is_settling or is_plain(request.path)
 
-    def _plan(self, low: int, high: int) -> _Limits:
+    def _plan(self, low: int, high: int) -> _Plan:
         steps = self.steps
         index = bisect_left(steps, high)
         cap = steps[index] if index < len(steps) - 1 else None
@@ -218,11 +225,14 @@ class DeviceClock:
             floor = min(self._step_for(low), cap or steps[-1])
             if floor <= (self._floor.theirs or self.device.steps[0]) + self.device.slack:
                 floor = None
-        self._planned[low, high] = floor, cap
-        return floor, cap
+        step = self._step_for(high)
+        least_floor = 0 if self.left_alone else min(low, steps[-1], step)
+        expected_cap = step if step < steps[-1] else self._standing_cap
+        plan = self._plans[low, high] = _Plan(floor, cap, least_floor, expected_cap)
+        return plan
 
     def _set(self, low: int, high: int) -> None:
-        floor, cap = self._planned.get((low, high)) or self._plan(low, high)
+        floor, cap, _, _ = self._plans.get((low, high)) or self._plan(low, high)
         # Old kernels refuse a floor above the cap, even for a moment.
         if floor and self._cap.held and floor > self._cap.held.ours[-1]:
             self._hold_cap(cap)

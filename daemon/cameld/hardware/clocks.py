@@ -41,11 +41,13 @@ class Clocks:
         self._clocks: dict[Path, DeviceClock] = {}
         self._setting: Setting | None = None
         self._changes = lru_cache(_MOST_CHANGES)(self._find_changes)
+        self._limited: tuple[Board, list[tuple[int, ...]], Board] | None = None  # by `limit`, last
         self.keys: set[str] = set()  # of the journal's records that these clocks look after
 
     def fit(self, devices: Iterable[Device], tops: dict[Path, int]) -> None:
         """Take on new devices and new steps. What is known of each limit is kept."""
         self._changes.cache_clear()
+        self._limited = None
         for device in devices:
             clock = self._clocks.get(device.cap) or self._new_clock(device)
             clock.fit(device, tops.get(device.cap.parent, device.steps[-1]))
@@ -90,13 +92,23 @@ class Clocks:
 
     def are_at(self, setting: Setting | None) -> bool:
         """Not after another's write, since the setting may no longer mean what it did."""
-        return bool(self._clocks) and all(
-            not clock.needs_review and clock.stays_at(*_range_of(clock.device, setting))
-            for clock in self._clocks.values()
-        )
+        for clock, low, high, _ in self._changes(None, setting):
+            if clock.needs_review or not clock.stays_at(low, high):
+                return False
+        return bool(self._clocks)
 
     def limit(self, board: Board) -> Board:
         """The board without the steps that standing limits rule out."""
+        steps = [clock.steps for clock in self._clocks.values()]
+        if not self._limited or self._limited[:2] != (board, steps):
+            self._limited = board, steps, self._limit(board)
+        return self._limited[2]
+
+    def close(self) -> None:
+        for clock in self._clocks.values():
+            clock.close()
+
+    def _limit(self, board: Board) -> Board:
         clusters = tuple(
             replace(cluster, steps=self._within(cluster.steps, index))
             for index, cluster in enumerate(board.clusters)
@@ -106,12 +118,8 @@ class Clocks:
             return board
         return LimitedBoard(board.name, clusters, gpu, board.compatible, board.source, whole=board)
 
-    def close(self) -> None:
-        for clock in self._clocks.values():
-            clock.close()
-
     def _find_changes(
-        self, before: Setting | None, setting: Setting
+        self, before: Setting | None, setting: Setting | None
     ) -> list[tuple[DeviceClock, int, int, bool]]:
         """Each clock's range, and whether that differs from before."""
         asked = {clock: _range_of(clock.device, setting) for clock in self._clocks.values()}
