@@ -32,6 +32,7 @@ from cameld.hardware.journal import Journal
 from cameld.hardware.limit import HIDDEN
 from cameld.hardware.owners import SETTLE_S
 from cameld.hardware.placement import Placement, Query
+from cameld.hardware.scheduler import follows_caps
 from cameld.hardware.speed import Speed, find_speed
 from cameld.hardware.supplies import Power, read_power
 from cameld.hardware.sysfs import read_int
@@ -200,6 +201,9 @@ class Machine:
 
     def hot(self) -> bool:
         return is_hot(self._root)
+
+    def scheduler_follows_caps(self) -> bool:
+        return follows_caps(self._root)
 
     def throttled(self) -> bool:
         """Whether the clocks are not as last asked, so that frames say nothing of that setting."""

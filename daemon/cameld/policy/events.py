@@ -63,6 +63,7 @@ class Conditions:
     enabled: bool = True  # false while paused, off, or about to sleep
     profiled: bool = False  # the FPS models were fitted on this very board
     recording: bool = False  # somebody wants to hear of every gesture, from its start
+    scheduler_follows_caps: bool = False  # so a browser can be steered without confining it
 
 
 @dataclass(frozen=True, slots=True)

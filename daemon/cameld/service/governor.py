@@ -73,6 +73,7 @@ class Governor:
         self._log_decisions = False
         self._controller = Controller(machine.board)
         self._conditions: events.Conditions | None = None
+        self._follows_caps = False
         self._actions: dict[type, Callable[[Any], None]] = {
             events.Apply: self._apply,
             events.Advise: self._advise,
@@ -102,6 +103,8 @@ class Governor:
     def join(self, session: Session) -> None:
         """A client has said hello."""
         self._introduce(session)
+        self._follows_caps = self._machine.scheduler_follows_caps()
+        self.review()
         self._machine.pin_self()
 
     def leave(self, client: int) -> None:
@@ -156,9 +159,9 @@ class Governor:
         self._loop.call_at(now_s + left_s if 0 < left_s < math.inf else None, self.review)
         self.inhibit_reason = self.mode.inhibit_reason(self._machine.power)
         profiled, recording = self._models.fps.profiled, bool(self._recorders.started_s)
-        conditions, before = (
-            events.Conditions(not self.inhibit_reason, profiled, recording),
-            self._conditions,
+        before = self._conditions
+        conditions = events.Conditions(
+            not self.inhibit_reason, profiled, recording, self._follows_caps
         )
         if conditions != before:
             self._conditions = conditions
