@@ -91,6 +91,20 @@ def test_a_cluster_that_was_offline_at_the_start_joins_the_board(tree, start, ti
     assert tree.get(BIG_CAP) == 900_000
 
 
+def test_a_cluster_whose_files_were_unreadable_joins_when_it_comes_online(tree, start, time):
+    files = {path: path.read_text() for path in tree.path("policy4").iterdir()}
+    for path in files:
+        path.write_text("")
+    tree.write({f"{CPU}/online": "0-3"})
+    machine = start()
+    assert len(machine.board.clusters) == 1
+    for path, text in files.items():
+        path.write_text(text)
+    tree.write({f"{CPU}/online": "0-7"})
+    time.run(machine)
+    assert [cluster.cpus for cluster in machine.board.clusters] == [(0, 1, 2, 3), (4, 5, 6, 7)]
+
+
 def test_our_own_caps_are_never_taken_for_the_originals(tree, start):
     tree.set(BIG_CAP, 1_700_000)
     before = tree.limits()

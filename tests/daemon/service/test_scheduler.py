@@ -5,6 +5,7 @@ import os
 import psutil
 import pytest
 
+from support.kernel import Kernel
 from support.learning import browse_slowly, stand_in_trainer
 from support.service import browse, scroll, until
 
@@ -75,14 +76,13 @@ def test_retrain_on_request_then_erase(start, camelctl):
         assert not list((daemon.state_dir / "users").iterdir())
 
 
-def test_frames_under_a_thermal_cap_are_not_kept(start, tree):
-    tree.set("policy4/scaling_max_freq", 200_000)
-    tree.set("policy0/scaling_max_freq", 200_000)
-    tree.cooling("thermal-cpufreq-0")
-    daemon = start()
+@pytest.mark.parametrize("hot", [False, True])
+def test_frames_under_a_thermal_cap_are_not_kept(start, tree, monkeypatch, hot):
+    kernel, daemon = Kernel(tree, monkeypatch), start()
+    kernel.heat("policy0", 200_000 if hot else None)
     with daemon.connect() as client:
         assert browse_slowly(client, daemon.skip, pages=range(2))
-        assert client.status()["learning"]["flagged"] == 0
+        assert bool(client.status()["learning"]["flagged"]) != hot
 
 
 def test_the_trainer_gives_way_and_comes_back(start, tree, home, monkeypatch):
