@@ -77,6 +77,11 @@ class LimitedBoard(Board):
         return self.whole or self
 
 
+# How the kernel places threads. An energy-aware scheduler prefers the cheapest core that is fast
+# enough, and a cap-aware one also counts a capped core as the slower core that it is.
+Scheduling = Literal["plain", "energy-aware", "cap-aware"]
+
+
 class Setting(NamedTuple):
     """What the hardware is asked for during a gesture. Tuples follow `Board.clusters`."""
 

@@ -19,7 +19,7 @@ from typing import Self
 import psutil
 import structlog
 
-from cameld.board import Board, Setting, load_board
+from cameld.board import Board, Scheduling, Setting, load_board
 from cameld.hardware.clock import STANDING_S
 from cameld.hardware.clocks import Clocks, asked_of
 from cameld.hardware.cpu_time import CpuTimes
@@ -32,7 +32,7 @@ from cameld.hardware.journal import Journal
 from cameld.hardware.limit import HIDDEN
 from cameld.hardware.owners import SETTLE_S
 from cameld.hardware.placement import Placement, Query
-from cameld.hardware.scheduler import follows_caps
+from cameld.hardware.scheduler import read_scheduling
 from cameld.hardware.speed import Speed, find_speed
 from cameld.hardware.supplies import Power, read_power
 from cameld.hardware.sysfs import read_int
@@ -202,8 +202,8 @@ class Machine:
     def hot(self) -> bool:
         return is_hot(self._root)
 
-    def scheduler_follows_caps(self) -> bool:
-        return follows_caps(self._root)
+    def scheduling(self) -> Scheduling:
+        return read_scheduling(self._root)
 
     def throttled(self) -> bool:
         """Whether the clocks are not as last asked, so that frames say nothing of that setting."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cameld.board import Setting
+from cameld.board import Scheduling, Setting
 from cameld.policy.energy import Usage
 from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
@@ -63,7 +63,7 @@ class Conditions:
     enabled: bool = True  # false while paused, off, or about to sleep
     profiled: bool = False  # the FPS models were fitted on this very board
     recording: bool = False  # somebody wants to hear of every gesture, from its start
-    scheduler_follows_caps: bool = False  # so a browser can be steered without confining it
+    scheduling: Scheduling = "plain"
 
 
 @dataclass(frozen=True, slots=True)

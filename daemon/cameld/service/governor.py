@@ -19,7 +19,7 @@ from typing import Any
 
 import structlog
 
-from cameld.board import Board, Setting
+from cameld.board import Board, Scheduling, Setting
 from cameld.hardware.energy import Meter
 from cameld.hardware.machine import Machine
 from cameld.hardware.supplies import Power
@@ -73,7 +73,7 @@ class Governor:
         self._log_decisions = False
         self._controller = Controller(machine.board)
         self._conditions: events.Conditions | None = None
-        self._follows_caps = False
+        self._scheduling: Scheduling = "plain"
         self._actions: dict[type, Callable[[Any], None]] = {
             events.Apply: self._apply,
             events.Advise: self._advise,
@@ -103,7 +103,7 @@ class Governor:
     def join(self, session: Session) -> None:
         """A client has said hello."""
         self._introduce(session)
-        self._follows_caps = self._machine.scheduler_follows_caps()
+        self._scheduling = self._machine.scheduling()
         self.review()
         self._machine.pin_self()
 
@@ -161,7 +161,7 @@ class Governor:
         profiled, recording = self._models.fps.profiled, bool(self._recorders.started_s)
         before = self._conditions
         conditions = events.Conditions(
-            not self.inhibit_reason, profiled, recording, self._follows_caps
+            not self.inhibit_reason, profiled, recording, self._scheduling
         )
         if conditions != before:
             self._conditions = conditions
