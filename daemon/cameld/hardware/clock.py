@@ -155,6 +155,17 @@ class DeviceClock:
             if has_lasted or cap > self._standing_cap or self._cap.found is None:
                 self._standing_cap = cap
 
+    @property
+    def needs_reading_back(self) -> bool:
+        return self._cap.needs_reading_back or self._floor.needs_reading_back
+
+    def read_back(self) -> None:
+        """Call once the kernel has had time to apply our limits."""
+        self.notice(())
+        for request in self.requests:
+            if request.needs_reading_back:
+                request.read_back()
+
     def stays_at(self, low: int, high: int) -> bool:
         """Whether the limits in force are the range that `set` was asked for."""
         _, _, least_floor, expected_cap = self._plans.get((low, high)) or self._plan(low, high)

@@ -86,6 +86,14 @@ class Clocks:
     def need_review(self) -> bool:
         return any(clock.needs_review for clock in self._clocks.values())
 
+    @property
+    def need_reading_back(self) -> bool:
+        return any(clock.needs_reading_back for clock in self._clocks.values())
+
+    def read_back(self) -> None:
+        for clock in self._clocks.values():
+            clock.read_back()
+
     def review(self) -> None:
         for clock in self._clocks.values():
             clock.review()

@@ -4,7 +4,7 @@ A running daemon sees who writes to a limit (see `request`), and simply calls `g
 kill nobody was watching, so `undo` has to tell from the limit in force whether the request is
 still ours:
 
-- If it shows our value, it is ours.
+- If it shows our value, or what that value has read back as, it is ours.
 - If it is looser than our value, somebody has written since, and their value stays.
 - If it is tighter, it is either an operator's request or the kernel's own limit on top of ours.
   Heat, or a cap that the firmware publishes, settles that. Otherwise any write could raise an
@@ -32,7 +32,9 @@ class Limit(NamedTuple):
     path: str  # under the root
     found: int  # what it read before our first write
     was_open: bool  # nobody had asked for a limit; otherwise `found` was somebody's request
-    ours: tuple[int, ...]  # our last write, after the one before it, in case we die in between
+    # Our last write comes last. Before it are the one that it replaces, in case we die in between,
+    # and how those two have read back, if that was different.
+    ours: tuple[int, ...]
     slack: int  # how far the driver may round
 
     @classmethod
@@ -59,16 +61,17 @@ class Limit(NamedTuple):
     def shows_ours(self, value: int) -> bool:
         return any(abs(value - ours) <= self.slack for ours in self.ours)
 
-    def give_back(self, node: Node, may_boost: bool = True) -> None:
-        """Replace our request with the one that was there before."""
-        if not self.was_open:
-            node.write(self.found)
-            return
-        no_limit = _NO_LIMIT[self.path.rpartition("/")[2]]
-        node.write(cpufreq.open_cap(node.path.parent) if may_boost and no_limit else no_limit)
-        # Some files show a request as it was written. Leave those reading as we found them.
-        if node.read() == no_limit != self.found:
-            node.write(self.found)
+    def give_back(self, node: Node, may_boost: bool = True) -> int:
+        """Replace our request with the one that was there before. Returns the last write."""
+        if self.was_open:
+            no_limit = _NO_LIMIT[node.path.name]
+            request = cpufreq.open_cap(node.path.parent) if may_boost and no_limit else no_limit
+            node.write(request)
+            # Some files show a request as it was written. Leave those reading as we found them.
+            if node.read() != no_limit or self.found == no_limit:
+                return request
+        node.write(self.found)
+        return self.found
 
     def undo(self, root: Path) -> None:
         """This waits for the kernel, since until it has caught up our cap could hide a floor."""

@@ -164,8 +164,14 @@ class Machine:
     @property
     def retry_in_s(self) -> float | None:
         """When to call `retry`, if at all. Ask after each call that takes or gives back."""
-        if self._look_again or (self._asked[0] is None and self._review_is_due()):
+        if self._asked[0] is None:
+            is_due = self._review_is_due()
+        else:
+            is_due = bool(self._clocks and self._clocks.need_reading_back)
+        if is_due or self._look_again:
             return SETTLE_S
+        if not self._owed:
+            return None
         announced = (errno.EBUSY, errno.ENOENT) if self._uevents else ()
         causes = {error.errno for error in self._owed.values()}.difference(announced)
         if causes == {HIDDEN}:
@@ -175,6 +181,8 @@ class Machine:
     def retry(self) -> bool:
         """Give back what is owed, and follow the limits. True if `board` has been replaced."""
         self._notice_writes()
+        if self._clocks:
+            self._clocks.read_back()
         changed = self._look_again or bool(self._owed)
         self._look_again = bool(self._clocks and self._clocks.are_settling)
         return self._follow(look_around=changed)

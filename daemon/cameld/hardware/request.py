@@ -14,6 +14,7 @@ shell or `fopen` opens it for writing, even from a sandbox that inotify cannot s
 import errno
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
@@ -38,7 +39,10 @@ class LimitRequest:
         self._may_boost = path.with_name("scaling_boost_frequencies").exists()
         self._node: Node | None = None
         self._modified_ns = 0
-        self._first_holds: dict[int, Limit] = {}  # by value, for the request that is known now
+        # These three hold for the request that is known now.
+        self._records: dict[tuple[int, ...], Limit] = {}  # by our last writes
+        self._read_backs: dict[int, int] = {}  # how each value that we have written reads
+        self._lifting: int | None = None  # the write that gives it back
         # An earlier daemon could not give this back, as when its CPUs were offline.
         if isinstance(owed := journal.records.get(self.key), Limit):
             self.held = owed
@@ -65,19 +69,29 @@ class LimitRequest:
             return
         if self.found is None or (held and held.ours[-1] == value):
             return
-        if held or not (limit := self._first_holds.get(value)):
-            ours = (held.ours[-1], value) if held else (value,)
-            limit = Limit(self.key, self.found, self.is_open, ours, self._slack)
-            if not held:
-                self._first_holds[value] = limit
-        self._journal.put(self.key, limit)
-        self.held = limit
+        written = (held.ours[-1], value) if held else (value,)
+        self._record(self._records.get(written) or self._describe(self.found, written))
         try:
             # In a plain file this moves the time, but `was_modified` then finds our own value.
             self._use(Node.write, value)
         except OSError:
             self._record(held)
             raise
+
+    @property
+    def needs_reading_back(self) -> bool:
+        held = self.held
+        return bool(held and self.found is not None and held.ours[-1] not in self._read_backs)
+
+    def read_back(self) -> None:
+        """Journal how our value reads, or after a kill it could pass for an operator's."""
+        if self.held and self.found is not None:
+            value = self.held.ours[-1]
+            self._read_backs[value] = value
+            self._records.clear()
+            with suppress(OSError):  # its CPUs are offline
+                self._read_backs[value] = self.read()
+                self._record(self._describe(self.found, (value,)))
 
     def was_modified(self) -> bool:
         """Whether the file's own times say that somebody else has written it, or replaced it."""
@@ -92,7 +106,8 @@ class LimitRequest:
         if not self.held:
             return True
         try:
-            return not self.held.shows_ours(self.read())  # a change of owner moves the time too
+            # A change of owner moves the time too.
+            return abs(self.read() - self.held.ours[-1]) > self._slack
         except OSError as error:
             return error.errno == errno.ENODATA  # being rewritten; if it has gone, we still owe it
 
@@ -104,7 +119,7 @@ class LimitRequest:
         """Somebody else has replaced the request, ours included. Their value stays."""
         self._record(None)
         self.found, self.is_open = None, False
-        self._first_holds.clear()
+        self._records, self._read_backs, self._lifting = {}, {}, None
         self._note_time()
 
     def close(self) -> None:
@@ -116,10 +131,18 @@ class LimitRequest:
     def _give_back(self, held: Limit) -> None:
         if self.is_inherited:
             self._use(held.undo_through, self._journal.root)
+        elif self._lifting is None or self._may_boost:
+            self._lifting = self._use(held.give_back, self._may_boost)
         else:
-            self._use(held.give_back, self._may_boost)
+            self._use(Node.write, self._lifting)
         self._note_time()
         self._record(None)
+
+    def _describe(self, found: int, written: tuple[int, ...]) -> Limit:
+        shown = {self._read_backs.get(value, value) for value in written}.difference(written)
+        limit = Limit(self.key, found, self.is_open, (*shown, *written), self._slack)
+        self._records[written] = limit
+        return limit
 
     def _record(self, limit: Limit | None) -> None:
         if limit or self.held:

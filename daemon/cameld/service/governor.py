@@ -115,9 +115,6 @@ class Governor:
 
     def page(self, session: Session, page: Page, now_s: float) -> None:
         self._feed(events.Received(session.client, page), now_s)
-        self.find_processes(session, page)
-
-    def find_processes(self, session: Session, page: Page) -> None:
         peer = session.connection.peer
         self._machine.track(session.client, peer.uid, peer.pid, page.renderer_pid, page.browser_pid)
 
@@ -233,6 +230,8 @@ class Governor:
         for action in actions:
             if perform := self._actions.get(type(action)):
                 perform(action)
+        if events.Apply in map(type, actions):
+            self._retry_later()
         self._loop.call_at(self._controller.deadline_s, self._tick)
         return actions
 
@@ -249,7 +248,6 @@ class Governor:
 
     def _apply(self, apply: events.Apply) -> None:
         self._machine.apply(apply.setting, apply.renderers)
-        self._retry_later()
 
     def _advise(self, advise: events.Advise) -> None:
         self._sessions[advise.client].connection.send(advise.message())

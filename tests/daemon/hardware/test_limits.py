@@ -363,6 +363,24 @@ def test_a_cap_that_reads_back_lower_delays_nothing(
     assert kernel.requests == before
 
 
+@pytest.mark.parametrize("earlier_gestures", [0, 1])
+def test_a_cap_that_reads_back_lower_does_not_outlast_a_kill(
+    tmp_path, monkeypatch, start, time, journal_dir, earlier_gestures
+):
+    tree, facts = case("hybrid-reads-back-lower", tmp_path)
+    kernel = Kernel(tree, monkeypatch)
+    kernel.shares = facts["read_back_share"]
+    machine, slow = start(tree.root), Setting((0, 0), (2_000_000, 2_000_000), None, None)
+    machine.apply(slow, ())
+    time.run(machine)
+    for _ in range(earlier_gestures):
+        machine.release()
+        machine.apply(slow, ())
+    assert machine.retry_in_s is None
+    kill(machine)
+    assert (restore(tree.root, journal_dir).owed, kernel.is_open()) == ([], True)
+
+
 @pytest.fixture
 def boosted(tmp_path, monkeypatch):
     return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)
