@@ -48,8 +48,8 @@ def test_commands_are_timed_at_both_sizes():
 
 
 def test_slow_commands_are_timed_only_by_name():
-    assert "camel-lab demo" not in [job.name for job in commands.jobs(None)]
-    assert [job.name for job in commands.jobs("demo")] == ["camel-lab demo"]
+    [slow] = commands.jobs("evaluate energy")
+    assert slow.name not in [job.name for job in commands.jobs(None)]
 
 
 def test_a_programs_memory_is_its_own_and_its_failure_is_no_figure():

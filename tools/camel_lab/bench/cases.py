@@ -10,6 +10,7 @@ class Case(NamedTuple):
     line: str
     usual: str = ""  # what grows, at its usual size; empty if nothing does
     slow: bool = False  # timed only when it is asked for by name
+    first: str = ""  # run before each timing, so that the command has its work to do again
 
 
 PAGE = "1,800 elements, 9,800 rules"
@@ -33,8 +34,8 @@ CASES = (
     Case("camelctl smoothness auto", _STORED),
     Case("camelctl choppy", _STORED),
     Case("camelctl run -- true"),  # with no Wayland, and so without the relay's own start
-    Case("camelctl setup", _LAUNCHERS),
-    Case("camelctl setup --undo", _LAUNCHERS),
+    Case("camelctl setup", _LAUNCHERS, first="camelctl setup --undo"),
+    Case("camelctl setup --undo", _LAUNCHERS, first="camelctl setup"),
     Case("camelctl doctor --root root"),
     Case("camelctl config check cameld.toml"),
     Case("camelctl browser install"),
@@ -46,18 +47,19 @@ CASES = (
     Case("cameld-host < hello"),
     Case("cameld-host < pages", _PAGES),
     Case("camel-lab --help"),
+    Case("camel-lab demo"),
     Case("camel-lab conform cameld-host < pages", _PAGES),
     Case("camel-lab gestures long.evemu", f"{inputs.SWIPES} swipes"),
+    Case("camel-lab gestures long.jsonl", f"{inputs.SWIPES} recorded scrolls"),
     Case("camel-lab replay short.evemu --csv replay.csv", _SWIPES),
     Case("camel-lab replay short.evemu --plot replay.png", _SWIPES),
+    Case("camel-lab replay short.evemu --policy all", _SWIPES),
     Case("camel-lab replay traces", f"{inputs.TRACES} traces of a swipe"),
     Case("camel-lab features page.html", PAGE),
     Case("camel-lab choose-pages --data data", _MEASURED),
     Case("camel-lab layout train data --dry-run", _MEASURED),
     Case("camel-lab evaluate simulator --quick"),
     Case("camel-lab evaluate layout --data data", _MEASURED),
-    Case("camel-lab demo", slow=True),
-    Case("camel-lab replay short.evemu --policy all", _SWIPES, slow=True),
     Case("camel-lab train --data data --out trained", _MEASURED, slow=True),
     Case("camel-lab evaluate layout --quick", slow=True),
     Case("camel-lab evaluate learning --quick", slow=True),

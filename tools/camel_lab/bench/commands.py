@@ -50,11 +50,13 @@ class Desk:
         inputs.add_days(self._stored, os.geteuid(), inputs.DAYS * scale)
         inputs.add_reports(self._stored, os.geteuid(), load_board(board), inputs.REPORTS * scale)
 
-    def command(self, line: str) -> Usage:
+    def command(self, case: cases.Case) -> Usage:
         """Its CPU time includes what it has the daemon and the trainer do."""
+        if case.first:
+            usage.run(case.first.split(), cwd=self._folder, env=self._environment)
         self._restore_user()
         self._scroll()  # for `choppy` to be about
-        words, _, source = line.partition(" < ")
+        words, _, source = case.line.partition(" < ")
         service = psutil.Process(self._daemon.pid)
         before_s = sum(service.cpu_times()[:4])
         with open(self._folder / (source or os.devnull), "rb") as stdin:
@@ -109,7 +111,7 @@ class Row:
 def jobs(only: str | None) -> list[Job]:
     """Those with `only` in their name, or else all but the slow ones."""
     every = [
-        Job(case.line, case.usual, partial(Desk.command, line=case.line))
+        Job(case.line, case.usual, partial(Desk.command, case=case))
         for case in cases.CASES
         if only is not None or not case.slow
     ]

@@ -22,7 +22,7 @@ from cameld.policy.frontier import frontier
 from cameld.predict.fps import config_inputs
 from cameld.profiling.pages import make_page, shipped_specs
 from cameld.protocol import limits
-from cameld.protocol.messages import KINDS, VERSION, Hello, Page, to_map
+from cameld.protocol.messages import KINDS, VERSION, Gesture, Hello, Page, Phase, to_map
 from cameld.store.days import Day, Days
 from cameld.store.fps import BoardFps, Report, Sample, UserFps, fingerprint, today
 from cameld.store.users import Store
@@ -45,6 +45,7 @@ def write(folder: Path, scale: int, page: Page) -> None:
     """The files that `cases` names."""
     _write_trace(folder / "long.evemu", SWIPES * scale)
     _write_trace(folder / "short.evemu", REPLAYED_SWIPES * scale)
+    _write_recording(folder / "long.jsonl", SWIPES * scale)
     (folder / "traces").mkdir()
     for number in range(TRACES * scale):
         _write_trace(folder / "traces" / f"{number}.evemu", 1)
@@ -110,6 +111,17 @@ def _write_trace(path: Path, count: int) -> None:
             events = [(codes.EV_ABS, code, value) for code, value in axes.items()]
             for kind, code, value in [*events, (codes.EV_SYN, codes.SYN_REPORT, 0)]:
                 trace.write(f"E: {index / 120:.6f} {kind:04x} {code:04x} {value:04}\n")
+
+
+def _write_recording(path: Path, count: int) -> None:
+    """As `camelctl record` saves scrolls of a second, with ten messages each."""
+    phases: list[Phase] = ["update"] * 10
+    phases[0], phases[-1] = "begin", "end"
+    with path.open("w") as trace:
+        trace.write('{"cameld_trace": 1}\n')
+        for seq, phase in enumerate(phases * count):
+            message = to_map(Gesture(1, seq, "scroll", phase, 500))
+            trace.write(json.dumps({"t_s": seq / 10, "client": 1, **message}) + "\n")
 
 
 def _write_launchers(folder: Path, count: int) -> None:

@@ -40,7 +40,7 @@ _RELAYED = {
     "--only",
     metavar="TEXT",
     help="With --commands: those with TEXT in their name. Only this runs the slow ones, such as "
-    "`demo`, `train` and most of `evaluate`.",
+    "`train` and most of `evaluate`.",
 )
 @click.option(
     "--quick", is_flag=True, help="Fewer repeats, and noisier. The daemon takes under 45 s."
