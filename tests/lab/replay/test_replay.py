@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from camel_lab.common.daemon import Daemon
 from camel_lab.main import main
+from camel_lab.replay import tables
 from camel_lab.replay.users import find_viewer
 from camel_lab.sim.calibration import sit
 from camel_lab.sim.users import Answerer
@@ -189,6 +190,20 @@ def test_an_error_spells_out_the_escapes_in_a_name(tmp_path, command):
     assert output.count("\n") == 1
 
 
+def test_a_real_browsers_figures_say_which_trace_they_are_from(tmp_path):
+    sides = {"with": {"target_fps": 30.0, "fps": 29.6}, "without": {"fps": 60.0}}
+    row = {"kind": "scroll", "start_s": 1.0, "speed": 500.0, **sides}
+    result = {"page": "=a", "gestures": [{"trace": name, **row} for name in ("one", "two")]}
+    shown = tables.measured_table(result, {"target_fps": "aim", "fps": "fps"}).splitlines()
+    assert shown[2].split() == ["two", "scroll", "1.0", "500", "30", "30", "/", "60"]
+    tables.write_measured_csv(tmp_path / "out.csv", result)
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()[:3] == [
+        "page,trace,kind,start_s,speed,cameld,target_fps,fps",
+        "'=a,one,scroll,1.0,500.0,with,30.0,29.6",
+        "'=a,one,scroll,1.0,500.0,without,,60.0",
+    ]
+
+
 def test_a_replay_starts_without_the_training_libraries():
     script = "import sys, camel_lab.replay.tables; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
@@ -240,6 +255,8 @@ def test_a_running_daemon_is_used_and_learns_nothing(trace, home):
         (("--plot", "timeline.txt"), 2, ".png or .svg or .pdf"),
         (("--csv", "t.evemu"), 2, "in .csv"),
         (("--refresh", "nan"), 2, "from 30 to 240"),
+        (("--browser", "--refresh", "120"), 1, "only at 60 Hz"),
+        (("--browser", "--page", "lwn-net"), 1, "takes a saved page"),
         (("--policy", "fast"), 1, "no policy 'fast'"),
         (("--user", "me"), 1, "neither a file nor one of tolerant"),
         (("--user", "bare.json"), 1, "not what `camelctl export` prints"),
@@ -255,4 +272,4 @@ def test_a_mistake_is_named_before_any_work(trace, tmp_path, monkeypatch, option
     output = lab("replay", trace, *options, exit_code=exit_code)
     assert said in output
     assert "Measuring" not in output
-    assert "saved" not in output
+    assert "Violations" not in output

@@ -9,10 +9,11 @@ from click.core import ParameterSource
 
 from camel_lab.common.options import NewFile
 from cameld.cli import EXISTING_FILE, json_option, print_json
+from cameld.errors import UserError
 
 # The options that mean nothing beside each of these.
 _EXCLUDES = {
-    "browser": ("policy", "config", "user", "csv", "plot"),
+    "browser": ("policy", "config", "user", "plot"),
     "socket": ("config", "user"),
 }
 
@@ -111,6 +112,7 @@ def command(
     TRACES are files that `camel-lab gestures` reads, or folders of them.
     """
     from camel_lab.replay import figures, inputs, run, tables, users
+    from camel_lab.traces.model import NO_GESTURES
     from cameld.policy.tuning import Tuning
     from cameld.protocol.client import Client
     from cameld.service.config import load_config
@@ -124,15 +126,20 @@ def command(
 
         if client == "extension" or (client == "patched" and refresh != 60):
             raise click.UsageError("--browser takes --client relay, or patched at 60 Hz.")
+        if not any(each.gestures for each in recordings):
+            raise UserError(NO_GESTURES)
+        saved = Path(page) if page else None
+        if saved and not saved.is_file():
+            raise UserError(f"There is no file {page}. With --browser, --page takes a saved page.")
         if client == "patched":
-            gestures = [gesture for recording in recordings for gesture in recording.gestures]
-            measured, show = compare.compare(gestures, page, board, socket), compare.print_table
+            measured, show = compare.compare(recordings, saved, board, socket), compare.print_table
         else:
-            measured = stock.compare(
-                recordings, page, board, socket, engine or "chromium", round(refresh)
-            )
+            engine = engine or "chromium"
+            measured = stock.compare(recordings, saved, board, socket, engine, round(refresh))
             show = stock.print_table
         (print_json if as_json else show)(measured)
+        if csv:
+            tables.write_measured_csv(csv, measured)
         return
 
     settings = load_config(config) if config else None

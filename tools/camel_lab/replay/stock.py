@@ -5,38 +5,40 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import click
+
 from camel_lab.browsers.desktop import ARTICLE, Played, Screen
 from camel_lab.browsers.evaluation import playback
 from camel_lab.browsers.evaluation.pages import saved_page
 from camel_lab.browsers.evaluation.station import Service, calibrated_daemon
-from camel_lab.common.terminal import narrow_table, plain_console, with_still_progress
+from camel_lab.common.terminal import with_still_progress
 from camel_lab.replay.inputs import DEFAULT_BOARD, Recording, find_board
+from camel_lab.replay.tables import measured_table
 from cameld.errors import UserError
 from cameld.protocol.client import Client
 from cameld.protocol.messages import Record
 from cameld.text import printable
 
 _TAIL_S = 4.0  # longer than any browser's fling
-_COLUMNS = (
-    *("At\ns", "Gesture", "Speed\npx/s", "Shown\nfps", "Moved\npx", "CPU\nms"),
-    "Without cameld\nfps, px, CPU ms",
-)
+_HEADINGS = {"fps": "fps", "distance_px": "moved px", "cpu_ms": "CPU ms"}
 
 
 def compare(
     recordings: Sequence[Recording],
-    page: str | None,
+    page: Path | None,
     board: str | None,
     socket: Path | None,
     browser: str,
     refresh_hz: int,
 ) -> dict[str, Any]:
-    strokes = [stroke for each in recordings for stroke in playback.strokes(each.gestures)]
-    if not strokes:
-        raise UserError("The trace holds no scroll, fling or pinch. Taps are not gestures.")
-    if page and not Path(page).is_file():
-        raise UserError(f"There is no file {page}. With --browser, --page must be a saved page.")
-    shown = saved_page(Path(page), Path(page).name) if page else ARTICLE
+    named = [(name, stroke) for name, found in recordings for stroke in playback.strokes(found)]
+    strokes = [stroke for _, stroke in named]
+    if refresh_hz != 60 and any(stroke.compositor == "kwin" for stroke in strokes):
+        raise UserError(
+            "A real browser can be given touches and pinches only at 60 Hz. Leave out --refresh, "
+            "or give a recording of touchpad scrolls or a wheel."
+        )
+    shown = saved_page(page, page.name) if page else ARTICLE
     screen, decisions = Screen(refresh_hz=refresh_hz), 0
     rows: list[dict[str, Any]] = []
     with (
@@ -49,11 +51,12 @@ def compare(
     ):
         recorder.request(Record())
         sides = [("without", without), ("with", behind)]
-        for stroke in with_still_progress(strokes, "Playing", len(strokes)):
+        for trace, stroke in with_still_progress(named, "Playing", len(strokes)):
             sides.reverse()
             gesture = stroke.gesture
             rows.append(
-                {"kind": stroke.kind, "start_s": gesture.start_s, "speed": gesture.speed}
+                {"trace": trace, "kind": stroke.kind}
+                | {"start_s": gesture.start_s, "speed": gesture.speed}
                 | {name: _figures(playback.play(side, stroke, _TAIL_S)) for name, side in sides}
             )
             # The daemon answers each of the relay's gesture messages with a decision.
@@ -87,20 +90,10 @@ def _figures(played: Played) -> dict[str, float]:
 
 
 def print_table(result: dict[str, Any]) -> None:
-    table = narrow_table(*_COLUMNS)
-    for row in result["gestures"]:
-        table.add_row(
-            f"{row['start_s']:.1f}",
-            row["kind"],
-            f"{row['speed']:.0f}",
-            *(f"{row['with'][name]:.0f}" for name in ("fps", "distance_px", "cpu_ms")),
-            "{fps:.0f},{distance_px:6.0f},{cpu_ms:5.0f}".format(**row["without"]),
-        )
-    console = plain_console()
-    console.print(table)
-    console.print(
+    click.echo(
+        f"{measured_table(result, _HEADINGS)}\n"
+        "A fling includes the scroll that launched it, and has that scroll's speed.\n\n"
         f"{printable(result['page'])} in {result['browser']}, {result['decisions']} decisions: "
         f"{result['cpu_saving']:.1%} of the CPU time of browser, compositor and cameld saved "
-        "(measured).",
-        soft_wrap=True,
+        "(measured)."
     )

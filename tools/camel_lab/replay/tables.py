@@ -1,7 +1,7 @@
 """A replay's figures as tables: for the terminal, and for a spreadsheet."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -11,14 +11,17 @@ from camel_lab.replay.figures import Figures
 from camel_lab.replay.lanes import OURS, REFERENCE
 from camel_lab.traces.model import NO_GESTURES
 from cameld.board import Setting
+from cameld.text import printable
 
 _CLIENTS = {
     "relay": "a stock browser behind the relay",
     "extension": "a stock browser behind the relay, with the extension",
     "patched": "a patched browser",
 }
-_CSV_CONDITIONS = ("board", "page", "user", "client")
-_CSV_GESTURE = ("kind", "start_s", "duration_s", "mean_speed", "mean_needed_fps")
+_CSV_CONDITIONS = ("board", "page", "user", "client", "refresh_hz")
+_CSV_GESTURE = ("trace", "kind", "start_s", "duration_s", "mean_speed", "mean_needed_fps")
+_CSV_OUTCOME = ("policy", "mean_asked_fps", "mean_fps", "joules", "violated")
+_SIDES = ("with", "without")
 _FORMULA_STARTS = tuple("=+-@")
 
 
@@ -47,17 +50,53 @@ def summary(result: Figures) -> str:
 
 def write_csv(path: Path, result: Figures) -> None:
     """One row for each gesture under each policy."""
-    conditions = [_as_text(result[name]) for name in _CSV_CONDITIONS] + [result["refresh_hz"]]
+    rows = [
+        {name: result[name] for name in _CSV_CONDITIONS}
+        | {name: row[name] for name in _CSV_GESTURE}
+        | {"policy": policy, "mean_asked_fps": got["mean_asked_fps"], "mean_fps": got["fps"]}
+        | {"joules": got["joules"], "violated": int(got["violated"])}
+        for row in result["gestures"]
+        for policy, got in row["policies"].items()
+    ]
+    _write(path, [*_CSV_CONDITIONS, *_CSV_GESTURE, *_CSV_OUTCOME], rows)
+
+
+def write_measured_csv(path: Path, result: Figures) -> None:
+    """From a real browser: one row for each gesture with cameld, and one without."""
+    rows = [
+        {"page": printable(result["page"])}
+        | {name: row[name] for name in ("trace", "kind", "start_s", "speed")}
+        | {"cameld": side, **row[side]}
+        for row in result["gestures"]
+        for side in _SIDES
+    ]
+    _write(path, list(rows[0]), rows)
+
+
+def measured_table(result: Figures, headings: Mapping[str, str]) -> str:
+    """From a real browser. `headings` are those of the figures to show, by their keys."""
+
+    def cells(row: Figures) -> list[str]:
+        about = [row["trace"], row["kind"], f"{row['start_s']:.1f}", f"{row['speed']:.0f}"]
+        pairs = ([f"{row[s][key]:.0f}" for s in _SIDES if key in row[s]] for key in headings)
+        return about + list(map(" / ".join, pairs))
+
+    top = ["Trace", "Gesture", "At, s", "px/s", *headings.values()]
+    several = len({row["trace"] for row in result["gestures"]}) > 1
+    rows = (row if several else row[1:] for row in (top, *map(cells, result["gestures"])))
+    return f"{_aligned(rows)}\nPairs are with cameld / without. Speeds and frame rates are means."
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[Figures]) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return _as_text(value)
+        return round(value, 6) if isinstance(value, float) else value
+
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
-        writer = csv.writer(file)
-        header = [*_CSV_CONDITIONS, "refresh_hz", "trace", *_CSV_GESTURE, "policy"]
-        writer.writerow([*header, "mean_asked_fps", "mean_fps", "joules", "violated"])
-        for row in result["gestures"]:
-            about = [*conditions, _as_text(row["trace"]), *(row[name] for name in _CSV_GESTURE)]
-            for name, got in row["policies"].items():
-                numbers = got["mean_asked_fps"], got["fps"], got["joules"], int(got["violated"])
-                cells = [*about, name, *numbers]
-                writer.writerow(round(x, 6) if isinstance(x, float) else x for x in cells)
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
 
 
 def _as_text(name: str) -> str:
