@@ -14,7 +14,7 @@ _PICTURE_TAGS = ("tag.img", "tag.video", "tag.canvas")
 _GUESSED_COVER = 0.5
 # Pictures need more frames, so a page that nobody has described is taken to have as many as the
 # measured pages' top tenth, with their usual amount of text.
-_UNSEEN_PAGE = (0.5, 0.2)
+UNSEEN_PAGE = (0.5, 0.2)
 _ALIKE_SPEEDS = math.exp(0.5)  # as a ratio
 _ALIKE_SHARES = 0.3  # as a distance
 
@@ -22,7 +22,7 @@ _ALIKE_SHARES = 0.3  # as a distance
 def shares(features: Features) -> tuple[float, float]:
     """The parts of a viewport under pictures and under text."""
     if not features:
-        return _UNSEEN_PAGE
+        return UNSEEN_PAGE
     if "image_share" in features or "text_share" in features:
         image, text = features.get("image_share", 0.0), features.get("text_share", 0.0)
         return min(image, 1.0), min(text, 1.0)

@@ -59,11 +59,9 @@ class QoeModel:
         expected = bound(user_model, posterior, x)
         floor_fps = self._floor(user_model, seen[0].tolist(), speeds_px_s)
         if not user_model.calibrated:
-            # A few answers leave a bound so wide that its high end would save nothing.
+            # A few answers leave a bound so wide that its target would save nothing.
             return np.max([cautious_fps, expected.fps, floor_fps], axis=0), none_uncertain
-        uncertain = expected.wider_than(uncertain_width)
-        leaning_fps = (expected.fps + expected.high_fps) / 2
-        return np.maximum(np.where(uncertain, expected.high_fps, leaning_fps), floor_fps), uncertain
+        return np.maximum(expected.target_fps, floor_fps), expected.wider_than(uncertain_width)
 
     def inputs(self, seen: Reals, speeds_px_s: Reals) -> Inputs:
         """The last layer's inputs, for one row of `Context.shares` per speed."""

@@ -5,6 +5,7 @@ In logarithms, a user's least acceptable frame rate is the factory network's typ
 and its difficulty g(x). The basis is part of the stored format: change `UserModel.format` with it.
 """
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,16 @@ from cameld.protocol.ratings import FASTEST_PX_S, SLOWEST_PX_S, UserModel
 Reals = NDArray[np.float64]
 
 COVERAGE = 0.9
+TARGET_QUANTILE = 0.9  # the chance that a target, before the margin, is enough
 UNCERTAIN_WIDTH = 0.2  # of the bound, end to end, as a share of the prediction
 AVERAGE_FPS = 40.0
 
 # Ratings are of a made-up page, so they cannot show how real pages that look alike to the model
 # differ to the user. Its deviation is assumed to be half-way between two figures from eBrowser's
 # published feedback: 2% among one user's corrections, and 7% for their average size.
-_PAGE_REACH = 1.645 * 0.045  # covers 90%
+_PAGE_DEVIATION = 0.045
+
+_BOUND_Z, _TARGET_Z = map(NormalDist().inv_cdf, ((1 + COVERAGE) / 2, TARGET_QUANTILE))
 
 _SPEED_KNOTS = np.linspace(np.log(SLOWEST_PX_S), np.log(FASTEST_PX_S), 6)
 _CONTENT_KNOTS = np.array([(i, t) for i in (0.0, 0.3, 0.6, 0.9) for t in (0.0, 0.3, 0.6)])
@@ -30,7 +34,7 @@ _CONTENT_KNOTS = np.array([(i, t) for i in (0.0, 0.3, 0.6, 0.9) for t in (0.0, 0
 # Each block of the basis: its columns, and how far users are assumed to differ along them.
 BLOCKS = {
     "level": (1, 0.2),
-    "flatness": (1, 0.6),
+    "flatness": (1, 0.25),
     "kind": (3, 0.07),
     "speed": (len(_SPEED_KNOTS), 0.11),
     "kind_slope": (3, 0.03),
@@ -108,6 +112,12 @@ class Bound(NamedTuple):
         fps, low_fps, high_fps = np.exp(np.clip([h, h - whole, h + whole], 0, np.log(1000)))
         return cls(fps, low_fps, high_fps, 2 * np.sinh(np.minimum(reach, 10)))
 
+    @property
+    def target_fps(self) -> Reals:
+        """The `TARGET_QUANTILE` of the log-normal distribution that has this interval."""
+        target_fps: Reals = self.fps * (self.high_fps / self.fps) ** (_TARGET_Z / _BOUND_Z)
+        return target_fps
+
     def wider_than(self, share: float) -> NDArray[np.bool_]:
         return self.width > share
 
@@ -115,4 +125,4 @@ class Bound(NamedTuple):
 def bound(user_model: UserModel, posterior: Posterior, x: Inputs) -> Bound:
     """`posterior` is `Posterior.of(user_model)`, which is too slow to make on every call."""
     h, g = posterior.predict(x)
-    return Bound.around(h, user_model.quantile * (g + user_model.beta), _PAGE_REACH)
+    return Bound.around(h, user_model.quantile * (g + user_model.beta), _BOUND_Z * _PAGE_DEVIATION)

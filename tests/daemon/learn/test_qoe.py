@@ -1,12 +1,16 @@
 from dataclasses import replace
+from statistics import NormalDist
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from camel_lab.sim.calibration import calibrated_models, sit
 from camel_lab.sim.users import Answerer
-from cameld.learn.qoe.answers import Answers, fit, standard_contexts
+from cameld.learn.qoe.answers import Answers, fit
 from cameld.learn.qoe.retrain import learn, retrain, retrain_user
+from cameld.learn.qoe.usual import usual
+from cameld.predict.contexts import context_of
 from cameld.predict.qoe import context_inputs, factory_qoe, personal_qoe
 from cameld.predict.user_model import Posterior, bound
 from cameld.protocol.ratings import Context
@@ -39,13 +43,34 @@ def test_calibration_moves_the_target_to_just_above_the_users_own():
     assert EASY.true_fps("scroll", 500, TEXT, TEXT) < easy < factory < demanding
 
 
-def test_a_wide_bound_is_uncertain_and_its_high_end_is_used():
+def test_the_target_is_a_quantile_of_the_bound_whether_or_not_that_is_wide():
     user_model = easy_user_model()
     expected = bound(user_model, Posterior.of(user_model), context_inputs([CONTEXT]))
-    assert target(personal_qoe(user_model, "", 0.01)) == (pytest.approx(expected.high_fps[0]), True)
-    fps, uncertain = target(personal_qoe(user_model, "", 1.0))
-    assert expected.fps[0] < fps < expected.high_fps[0]
-    assert not uncertain
+    h, high = np.log([expected.fps[0], expected.high_fps[0]])
+    fps = np.exp(NormalDist(h, (high - h) / 1.645).inv_cdf(0.9))
+    for width, uncertain in (0.01, True), (1.0, False):
+        assert target(personal_qoe(user_model, "", width)) == (pytest.approx(fps, 1e-4), uncertain)
+
+
+def test_a_calibration_is_surest_of_the_page_that_the_relay_assumes():
+    contexts = [context_of("scroll", 400, view, view) for view in ({}, TEXT)]
+    unseen, text = Posterior.of(easy_user_model()).predict(context_inputs(contexts))[1]
+    assert unseen < text
+
+
+@pytest.mark.parametrize("curve_share", [0, 1])
+def test_a_user_may_follow_all_of_the_factorys_curve_or_none_of_it(curve_share):
+    def least_fps(contexts):
+        return 30 * (np.exp(context_inputs(contexts).typical) / 40) ** curve_share
+
+    def accepts(fps, *context):
+        return fps >= least_fps([context_of(*context)])[0]
+
+    models = personal_qoe(learn(sit(SimpleNamespace(accepts=accepts))), "")
+    speeds_px_s = np.array([100, 550, 2000])
+    contexts = [context_of("scroll", speed_px_s, {}, {}) for speed_px_s in speeds_px_s]
+    over = models["scroll"].targets({}, {}, speeds_px_s)[0] / least_fps(contexts)
+    assert all(1 < each < 1.25 for each in over)
 
 
 def test_no_target_is_under_20_whatever_the_ratings_say():
@@ -129,7 +154,7 @@ def test_a_model_that_is_no_better_on_held_back_ratings_is_refused():
 def test_a_follow_up_that_makes_the_model_forget_is_refused():
     guest, a_guest = Answerer(DEMANDING), []
     for start in range(8):
-        contexts = standard_contexts()[0][start::20]
+        contexts = usual().contexts[start::8]
         a_guest += sit(guest, [*easy_ratings(), *a_guest], easy_user_model(), contexts)
     _, reason = retrain(easy_user_model(), easy_ratings(), a_guest)
     assert reason.startswith("kept")

@@ -77,11 +77,14 @@ def test_uncertain_samples_queue_once_each_and_leave_when_settled(home, daemon, 
 
 
 def test_a_reload_changes_the_threshold_for_open_pages(home, daemon, browser):
-    calibrate(browser)
-    high_end = target(browser)
     (home / "cameld.toml").write_text("[learning]\ndoubt_width = 5\n")
     daemon.process.send_signal(signal.SIGHUP)
-    assert until(lambda: target(browser) < high_end)
+    calibrate(browser)
+    target(browser)
+    assert not queued(browser)
+    (home / "cameld.toml").write_text("[learning]\ndoubt_width = 0.01\n")
+    daemon.process.send_signal(signal.SIGHUP)
+    assert until(lambda: target(browser) and queued(browser))
 
 
 def test_an_acknowledged_complaint_is_a_rating_that_survives_a_kill(daemon, browser):

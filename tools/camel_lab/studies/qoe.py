@@ -19,7 +19,7 @@ from camel_lab.sim.calibration import calibrate, sit, views
 from camel_lab.sim.users import Answerer, User, population
 from camel_lab.traces import measurements
 from camel_lab.traces.measurements import PageData
-from cameld.learn.qoe.answers import BLUR, UNKNOWN
+from cameld.learn.qoe.answers import BLUR, prior
 from cameld.learn.qoe.retrain import learn, retrain
 from cameld.learn.qoe.sessions import calibrations, split
 from cameld.policy.targets import TargetRule
@@ -331,9 +331,10 @@ def _with_exact_labels(user: User, before: Workload, after: Workload) -> dict[st
 
 def _fit_exactly(x: Inputs, true_fps: Reals) -> Posterior:
     """The same last layer, by Bayesian linear regression on true rates."""
-    covariance = np.linalg.inv(np.linalg.inv(UNKNOWN.covariance) + x.basis.T @ x.basis / BLUR**2)
-    offsets = np.log(true_fps) - x.typical
-    return Posterior(covariance @ x.basis.T @ offsets / BLUR**2, covariance)
+    start = prior()
+    covariance = np.linalg.inv(np.linalg.inv(start.covariance) + x.basis.T @ x.basis / BLUR**2)
+    offsets = np.log(true_fps) - start.predict(x)[0]
+    return Posterior(start.mean + covariance @ x.basis.T @ offsets / BLUR**2, covariance)
 
 
 def _viewports(page: PageData) -> tuple[Features, ...]:

@@ -5,8 +5,7 @@ likelihood with a floor, and expectation propagation fits a Gaussian to it in a 
 """
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from itertools import product
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ from numpy.typing import NDArray
 from cameld.learn.numerics import ndtr
 from cameld.predict.qoe import context_inputs
 from cameld.predict.user_model import AVERAGE_FPS, BLOCKS, SIZE, Inputs, Posterior, Reals
-from cameld.protocol.messages import Kind
-from cameld.protocol.ratings import Context, Rating
+from cameld.protocol.ratings import Rating
 
 LAPSE_RATE = 0.1  # the share of answers assumed to be wrong
 BLUR = 0.03  # how sharp the line between yes and no is, as a share of the rate
@@ -24,6 +22,7 @@ BLUR = 0.03  # how sharp the line between yes and no is, as a share of the rate
 # The Camel paper's groups average under 35, 35 to 49, and over 49 FPS (VII-C2).
 GROUP_FPS = {"low": 30.0, "moderate": 42.0, "high": 53.0}
 
+_LEVEL, _FLATNESS = 0, 1  # the first two columns of the basis
 _GROUP_LEVELS = np.log(np.array(list(GROUP_FPS.values())) / AVERAGE_FPS)
 _SPREADS = np.concatenate([np.full(columns, spread) for columns, spread in BLOCKS.values()])
 # The paper's users had 60 Hz displays. People can tell rates up to 120 Hz and beyond apart, so
@@ -34,25 +33,9 @@ _SWEEPS = 50
 _DAMPING = 0.5
 _SETTLED = 1e-3
 
-UNKNOWN = Posterior(np.zeros(SIZE), np.diag(_SPREADS**2))
-
-# The contexts that a calibration chooses from, and is meant to get right.
-_SPEEDS_PX_S: dict[Kind, tuple[int, ...]] = {
-    "scroll": (60, 120, 250, 500, 1000, 2000),
-    "fling": (250, 500, 1000, 2000, 4000),
-    "pinch": (60, 120, 250, 500, 1000),
-}
-_CONTENTS = ((0.0, 0.1), (0.0, 0.4), (0.1, 0.2), (0.3, 0.15), (0.7, 0.05))  # pictures, text
-
-
-@cache
-def standard_contexts() -> tuple[list[Context], Inputs]:
-    contexts = [
-        Context(kind, speed_px_s, *content, *content)
-        for kind, speeds_px_s in _SPEEDS_PX_S.items()
-        for speed_px_s, content in product(speeds_px_s, _CONTENTS)
-    ]
-    return contexts, context_inputs(contexts)
+# The factory's curve is one study's, of scrolling alone and in an uncertain unit of speed, and
+# thirty answers cannot undo its sharp peak. So a user starts with part of its rise and fall.
+_CURVE_SHARE = 0.4
 
 
 class Answers(NamedTuple):
@@ -84,6 +67,13 @@ def chance_slope(z: Reals) -> Reals:
     return (1 - 2 * LAPSE_RATE) * np.exp(-(z**2) / 2) / float(np.sqrt(2 * np.pi))
 
 
+def prior(full_hz: float = _USUAL_HZ) -> Posterior:
+    """What is assumed of a user who has not answered anything."""
+    mean = np.zeros(SIZE)
+    mean[_FLATNESS] = _CURVE_SHARE - 1
+    return Posterior(mean, np.diag((_SPREADS * (full_hz / _USUAL_HZ) ** _WIDENING) ** 2))
+
+
 def log_loss(posterior: Posterior, answers: Answers) -> Reals:
     """The log loss of each answer."""
     h, g = posterior.predict(answers.x)
@@ -94,9 +84,8 @@ def fit(answers: Answers) -> Posterior:
     """Each answer is stood in for by a Gaussian (a site), refined against all the others."""
     basis = answers.x.basis
     precisions, shifts = np.zeros((2, len(basis)))
-    spreads = _SPREADS * (answers.full_hz / _USUAL_HZ) ** _WIDENING
-    start = np.zeros(SIZE)
-    posterior = Posterior(start.copy(), np.diag(spreads**2))
+    posterior = prior(answers.full_hz)
+    start, start_precision = posterior.mean.copy(), np.linalg.inv(posterior.covariance)
     for _ in range(_SWEEPS):
         h, g = posterior.predict(answers.x)
         others_variance = 1 / (1 / g**2 - precisions).clip(min=1)
@@ -108,10 +97,10 @@ def fit(answers: Answers) -> Posterior:
         shifts += _DAMPING * (
             mean * (wanted + 1 / others_variance) - others_mean / others_variance - shifts
         )
-        start[0] = _GROUP_LEVELS[_closest_group(posterior)]
-        covariance = np.linalg.inv(np.diag(spreads**-2) + (basis.T * precisions) @ basis)
+        start[_LEVEL] = _GROUP_LEVELS[_closest_group(posterior)]
+        covariance = np.linalg.inv(start_precision + (basis.T * precisions) @ basis)
         before = posterior.mean
-        posterior = Posterior(covariance @ (start / spreads**2 + shifts @ basis), covariance)
+        posterior = Posterior(covariance @ (start_precision @ start + shifts @ basis), covariance)
         if np.abs(posterior.mean - before).max() < _SETTLED:
             break
     return posterior
@@ -135,7 +124,7 @@ def update(posterior: Posterior, answer: Answers) -> Posterior:
 
 
 def _closest_group(posterior: Posterior) -> int:
-    return int(np.abs(_GROUP_LEVELS - posterior.mean[0]).argmin())
+    return int(np.abs(_GROUP_LEVELS - posterior.mean[_LEVEL]).argmin())
 
 
 def _absorb(answers: Answers, mean: Reals, variance: Reals) -> tuple[Reals, Reals]:

@@ -8,13 +8,12 @@ the user, or the user's standards, have changed. Complaints always count.
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from cameld.learn.qoe.answers import fit_ratings, standard_contexts
+from cameld.learn.qoe.answers import fit_ratings
 from cameld.learn.qoe.sessions import split
+from cameld.learn.qoe.usual import usual
 from cameld.protocol.ratings import Rating
 
-# The root mean square difference between two models over the standard contexts, in standard
+# The root mean square difference between two models over the usual contexts, in standard
 # deviations. Two calibrations by the same user usually give 0.5 to 0.9, and a change of a
 # tenth in every target gives about 1.4.
 _CONTRADICTION = 1.2
@@ -38,6 +37,6 @@ def counted(ratings: Sequence[Rating]) -> dict[int, Rating]:
 
 
 def _contradict(one: Mapping[int, Rating], other: Mapping[int, Rating]) -> bool:
-    x = standard_contexts()[1]
+    _, x, weights = usual()
     (h, g), (other_h, other_g) = (fit_ratings(tuple(r.values())).predict(x) for r in (one, other))
-    return bool(np.mean((h - other_h) ** 2 / (g**2 + other_g**2)) > _CONTRADICTION**2)
+    return bool(weights @ ((h - other_h) ** 2 / (g**2 + other_g**2)) > _CONTRADICTION**2)

@@ -17,9 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cameld.learn.qoe.answers import BLUR, chance, chance_slope, fit_ratings, standard_contexts
+from cameld.learn.qoe.answers import BLUR, chance, chance_slope, fit_ratings
 from cameld.learn.qoe.evidence import counted
 from cameld.learn.qoe.sessions import CRAWL_FPS, Session, right_answer, split
+from cameld.learn.qoe.usual import usual
 from cameld.predict.qoe import LEAST_FPS, context_inputs
 from cameld.predict.user_model import UNCERTAIN_WIDTH, Posterior, Reals, bound
 from cameld.protocol.ratings import Context, Rating, Source, UserModel
@@ -29,7 +30,10 @@ ANSWERS = 30  # in a usual session, checks included
 LEAST_FULL_HZ = 45
 
 _FEWEST_OPINIONS, _MOST_OPINIONS = 12, 28  # in a calibration
-_SURE = 0.07  # the mean deviation of the targets, as a share, at which a calibration ends
+_SURE = 0.06  # the mean deviation of the targets, as a share, at which a calibration ends
+# A target that is too low costs more than one that is too high, so questions are put this many
+# deviations above the prediction, where they rule out the high side.
+_ABOVE = 0.25
 _HIGHEST_SHARE = 0.95  # of the full rate; anything higher could not be told from it
 _LOWEST_SHARE = 0.9  # of the lowest target
 
@@ -125,20 +129,20 @@ class CalibrationSession:
         return Question(_CHECKED[len(checks) % len(_CHECKED)], full_hz if fine else CRAWL_FPS)
 
     def _most_informative(self, full_hz: float) -> Question | None:
-        """The question whose answer is expected to cut the variance over all contexts the most."""
-        contexts, x = standard_contexts()
+        """The question whose answer is expected to cut the variance of the targets the most."""
+        contexts, x, weights = usual()
         posterior = fit_ratings(tuple(self._opinions), full_hz)
         h, g = posterior.predict(x)
         # Doubt about a target under the floor, or over the full rate, changes nothing.
         low, high = np.clip([h - g, h + g], np.log(LEAST_FPS), np.log(full_hz))
-        sure = len(self._opinions) >= _FEWEST_OPINIONS and np.mean(high - low) / 2 <= _SURE
+        sure = len(self._opinions) >= _FEWEST_OPINIONS and weights @ (high - low) / 2 <= _SURE
         if sure or len(self._opinions) >= _MOST_OPINIONS:
             return None
-        fps = _showable(np.exp(h), full_hz)
+        fps = _showable(np.exp(h + _ABOVE * g), full_hz)
         spread = np.hypot(g, BLUR)
         z = (np.log(fps) - h) / spread
         information = (chance_slope(z) / spread) ** 2 / (chance(z) * chance(-z))
-        reach = ((x.basis @ posterior.covariance @ x.basis.T) ** 2).sum(axis=0)
+        reach = weights @ (x.basis @ posterior.covariance @ x.basis.T) ** 2
         best = int((information * reach).argmax())
         return Question(contexts[best], float(fps[best]))
 
@@ -174,8 +178,8 @@ class CalibrationSession:
         if len(checked) >= self._spot_checks():
             return None
 
-        # The contexts of the user's own browsing that were once rated, and the standard ones.
-        pool = list(dict.fromkeys([*(r.scene for r in self._ratings), *standard_contexts()[0]]))
+        # The contexts of the user's own browsing that were once rated, and the usual ones.
+        pool = list(dict.fromkeys([*(r.scene for r in self._ratings), *usual().contexts]))
         expected = bound(user_model, Posterior.of(user_model), context_inputs(pool))
         fps_of = dict(zip(pool, np.maximum(expected.high_fps, LEAST_FPS).round(1), strict=True))
         uncertain = dict(zip(pool, expected.wider_than(UNCERTAIN_WIDTH), strict=True))
