@@ -35,9 +35,10 @@ def user_model(earlier):
     return learn(earlier)
 
 
-@pytest.mark.parametrize("pattern", [[True], [False], [True, False], [False, True]])
-def test_a_user_who_does_not_look_changes_nothing(pattern, earlier, user_model):
-    ratings = sit(Presser(itertools.cycle(pattern)))
+@pytest.mark.parametrize("pattern", ["y", "n", "yn", "ny", "yyn", "nny", "yynn"])
+@pytest.mark.parametrize("refresh_hz", [60, 120])
+def test_a_user_who_does_not_look_changes_nothing(pattern, refresh_hz, earlier, user_model):
+    ratings = sit(Presser(key == "y" for key in itertools.cycle(pattern)), refresh_hz=refresh_hz)
     assert split(ratings)[0].failed
     assert retrain(None, [], ratings).user_model is None
     assert retrain(user_model, earlier, ratings).user_model is None

@@ -44,8 +44,8 @@ _ANSWERS_PER_SPOT_CHECK = 4  # at most
 _SPOT_CHECK_STEP = 1.2
 
 _OPINIONS_PER_CHECK = 4
-# Irregular, so that pressing the two buttons in turn does not pass.
 _RIGHT_ANSWERS = (False, True, False, False, True)
+_LONGEST_RHYTHM = 4  # answers
 _CHECKED = (Context("scroll", 500, 0.3, 0.15, 0.3, 0.15), Context("scroll", 1000, *[0.1, 0.2] * 2))
 
 
@@ -126,6 +126,8 @@ class CalibrationSession:
         fine = _RIGHT_ANSWERS[len(checks) % len(_RIGHT_ANSWERS)]
         if checks and checks[-1].acceptable != right_answer(checks[-1]):
             fine = not checks[-1].acceptable  # the same again, in case one button is all they press
+        if (next_press := _by_rhythm(self.session)) is not None:
+            fine = not next_press
         return Question(_CHECKED[len(checks) % len(_CHECKED)], full_hz if fine else CRAWL_FPS)
 
     def _most_informative(self, full_hz: float) -> Question | None:
@@ -189,6 +191,15 @@ class CalibrationSession:
         asked_of_kind = Counter(context.kind for context in earlier)
         choices.sort(key=lambda c: (uncertain[c], asked_of_kind[c.kind], c in earlier))
         return Question(choices[0], float(fps_of[choices[0]]), spot_check=True) if choices else None
+
+
+def _by_rhythm(session: Session) -> bool | None:
+    """The next answer, if the latest ones repeat as they would from someone who is not looking."""
+    said = [each.acceptable for each in session.answers.values()][-2 * _LONGEST_RHYTHM :]
+    for period in range(1, len(said) // 2 + 1):
+        if said[period:] == said[:-period]:
+            return said[-period]
+    return None
 
 
 def _showable(fps: Reals, full_hz: float) -> Reals:
