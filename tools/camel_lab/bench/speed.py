@@ -85,8 +85,11 @@ def exchange(peer: socket.socket, message: Page | Gesture, expected: bytes) -> C
 
     def once() -> None:
         peer.sendall(data)
-        if expected not in (reply := peer.recv(4096)):
-            raise UserError(f"expected {expected.decode()} from cameld, and got {reply!r}")
+        heard = b""
+        while expected not in heard:  # a table of targets may come first
+            heard += (more := peer.recv(65536))
+            if not more or b"error" in heard:
+                raise UserError(f"expected {expected.decode()} from cameld: {heard[-200:]!r}")
 
     return once
 
