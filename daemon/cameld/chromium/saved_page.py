@@ -1,4 +1,4 @@
-"""Reads a saved page: HTML or MHTML, gzipped or not, whatever the file is called."""
+"""Reads a saved page: HTML or MHTML, gzipped or not."""
 
 import codecs
 import gzip
@@ -16,7 +16,8 @@ _MIME_HEADERS = re.compile(
     rb"^(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?content-type:\s*multipart/related", re.I | re.M
 )
 _BINARY_PART = re.compile(rb"^content-transfer-encoding:\s*binary", re.I | re.M)
-# Other files quote HTML too. A page has a line that opens a document, or is a fragment of one.
+_HTML_PART = re.compile(rb"^content-type:\s*(?:text/html|application/xhtml)", re.I | re.M)
+_HTML_NAME = re.compile(r"\.x?html?(\.gz)?$", re.I)
 _DOCUMENT = re.compile(rb"(?:^|>)[ \t]*<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.M)
 _FRAGMENT = re.compile(
     rb"(?:<!--.*?-->\s*)*+<(?:a|article|aside|b|base|br|canvas|center|details|div|font|form|h[1-6]"
@@ -47,11 +48,13 @@ def read_page(path: Path) -> SavedPage:
     text = body.removeprefix(codecs.BOM_UTF8).lstrip()
     if not text.startswith(b"<") and (headers := _MIME_HEADERS.search(text[:8192])):
         text = text[headers.start() :]
+        if not _HTML_PART.search(text):
+            raise UserError(f"{path} is MHTML with no page in it. Save the page again.")
         # Chromium shows a blank page unless lines end in CRLF. Raw pictures must stay as they are.
         if not _BINARY_PART.search(text):
             text = text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         return SavedPage(path, text, "multipart/related")
-    if not _is_html(text[:_OPENING_BYTES]):
+    if not _is_html(text[:_OPENING_BYTES], path.name):
         raise UserError(
             f"{path} is neither HTML nor MHTML. Save the page from a browser as either."
         )
@@ -62,8 +65,11 @@ def read_page(path: Path) -> SavedPage:
     return SavedPage(path, body, "text/html; charset=utf-8")
 
 
-def _is_html(opening: bytes) -> bool:
+def _is_html(opening: bytes, name: str) -> bool:
     if b"\0" in opening[:512] or _OTHER_FORMAT.match(opening):
+        return False
+    # Programs and notes quote HTML too, so only a page's name excuses text before the markup.
+    if not (opening.startswith((b"<", b"HTTP/")) or _HTML_NAME.search(name)):
         return False
     return bool(_FRAGMENT.match(opening) or _DOCUMENT.search(opening))
 

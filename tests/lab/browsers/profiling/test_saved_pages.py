@@ -43,6 +43,11 @@ def test_html_is_known_behind_a_banner(tmp_path, data):
     assert read(tmp_path, data).body == data
 
 
+def test_a_file_named_as_a_page_may_open_with_stray_text(tmp_path):
+    (tmp_path / "a.HTML").write_bytes(data := b"Warning: no database\n" + HTML)
+    assert read_page(tmp_path / "a.HTML").body == data
+
+
 def test_utf16_is_read(tmp_path):
     assert read(tmp_path, HTML.decode().encode("utf-16")).body == HTML
 
@@ -56,6 +61,8 @@ def test_utf16_is_read(tmp_path):
         (b'{"body": "<p><html> "}', "neither HTML nor MHTML"),
         (b'<?xml version="1.0"?>\n<svg><a href="x"/></svg>', "neither HTML nor MHTML"),
         (b"<project><name>x</name></project>", "neither HTML nor MHTML"),
+        (b'PAGE = """\n<html><body>a</body></html>"""', "neither HTML nor MHTML"),
+        (MHTML.replace(b"text/html", b"image/png"), "no page in it"),
         (b"%PDF-1.4\n<html>", "neither HTML nor MHTML"),
         (gzip.compress(HTML)[:-9], "damaged gzip"),
         (gzip.compress(HTML * 100), "the limit"),
