@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from cameld.protocol.client import Client
@@ -15,12 +14,15 @@ with tempfile.TemporaryDirectory() as name:
     (folder / "config").touch()
     options = [f"--{option}={folder / option}" for option in ("config", "socket", "state-dir")]
     daemon = subprocess.Popen(
-        [sys.argv[1], *options, f"--root={folder}", "--board=odroid-xu3", "--dry-run"]
+        [sys.argv[1], *options, f"--root={folder}", "--board=odroid-xu3", "--dry-run"],
+        stderr=subprocess.PIPE,
+        text=True,
     )
     try:
-        while not (folder / "socket").exists():
-            assert daemon.poll() is None, f"cameld ended with status {daemon.returncode}"
-            time.sleep(0.1)
+        log = ""
+        while "ready" not in log:
+            log += (line := daemon.stderr.readline())
+            assert line, f"cameld ended with status {daemon.wait()}:\n{log}"
         with Client(folder / "socket", timeout_s=240) as client:
             client.hello("test", can_drop_events=True, reports_frames=True)
             client.page(Page(1, {"nodes": 200}))

@@ -25,12 +25,12 @@ def short_folder():
         yield Path(directory)
 
 
-def until(condition, timeout_s=30):
-    """Wait for `condition()` to be true, and return its value."""
+def until(condition, timeout_s=30, what="the condition", pause_s=0.005):
+    """Returns the first true `condition()`. For a state of which no event tells."""
     deadline_s = time.monotonic() + timeout_s
     while not (value := condition()):
-        assert time.monotonic() < deadline_s, "the condition never came true"
-        time.sleep(0.005)
+        assert time.monotonic() < deadline_s, f"gave up waiting for {what}"
+        time.sleep(pause_s)
     return value
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import time
 
 from camel_lab.browsers import firefox
 from camel_lab.browsers.extension import setup
@@ -10,16 +9,13 @@ from cameld.chromium.devtools import BrowserError
 from cameld.chromium.tab import Tab
 from cameld.protocol.messages import Record
 from cameld.webext.install import chromium_id
+from support.service import until
 
 PATIENCE_S = 90
 
 
 def eventually(probe, what):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not (value := probe()):
-        assert time.monotonic() < deadline_s, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
+    return until(probe, PATIENCE_S, what, pause_s=0.05)  # each probe is work for the browser
 
 
 class Heard:

@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -18,7 +17,7 @@ from cameld.chromium.gestures import Stroke
 from cameld.chromium.saved_page import read_page
 from support import needs
 from support.commands import lab
-from support.service import short_folder
+from support.service import short_folder, until
 
 pytestmark = pytest.mark.browser
 
@@ -79,9 +78,8 @@ def test_an_interrupted_run_leaves_nothing_behind(pages, tmp_path, how):
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         )
-        while len(children := process.children(recursive=True)) < 8:
-            assert process.poll() is None
-            time.sleep(0.05)
+        until(lambda: len(process.children(recursive=True)) >= 8, timeout_s=120)
+        children = process.children(recursive=True)
         process.send_signal(how)
         assert process.wait() != 0
         assert not list(scratch.iterdir())
