@@ -18,7 +18,7 @@ _SIGNS = ("WebBrowser", "x-scheme-handler/http", "--app")  # `_is_browser` needs
 
 
 @dataclass(frozen=True, slots=True)
-class Browser:
+class Launcher:
     name: str  # from its launcher, so it needs `printable`
     desktop_id: str
     program: str
@@ -28,7 +28,7 @@ class Browser:
     text: str  # of the launcher, without our changes
 
 
-def find_browsers(folders: Folders | None = None) -> list[Browser]:
+def find_browsers(folders: Folders | None = None) -> list[Launcher]:
     """The calling user's browsers. This only reads, and needs no daemon."""
     folders = folders or Folders.of_user()
     link_openers = _link_openers(folders)
@@ -52,7 +52,7 @@ def find_browsers(folders: Folders | None = None) -> list[Browser]:
         name, program = main.get("Name", desktop_id), words[0] if words else ""
         set_up = set_up or Path(program).name == "camelctl"
         why = _unsupported(groups, words)
-        found.append(Browser(name, desktop_id, program, set_up, why, override, text))
+        found.append(Launcher(name, desktop_id, program, set_up, why, override, text))
     return found
 
 

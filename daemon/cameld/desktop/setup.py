@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cameld import paths
 from cameld.desktop import entry, overrides
-from cameld.desktop.browsers import Browser, find_browsers
+from cameld.desktop.browsers import Launcher, find_browsers
 from cameld.desktop.folders import Folders, entries_in
 
 _CACHE, _CACHE_GROUP = "mimeinfo.cache", "MIME Cache"
@@ -61,7 +61,7 @@ def _candidates(folders: Folders) -> list[Path]:
     return [*launchers, folders.applications / _CACHE, folders.wrapper]
 
 
-def _type_cache(folders: Folders, browsers: list[Browser]) -> str | None:
+def _type_cache(folders: Folders, browsers: list[Launcher]) -> str | None:
     """Keeps links and files opening in the same programs as before.
 
     GLib ignores what the system's cache says about an entry that the user's folder hides, so the

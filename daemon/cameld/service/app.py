@@ -47,7 +47,7 @@ from cameld.service.models.loaded import LoadedModels
 from cameld.service.recorders import Recorders
 from cameld.service.rests import Rests
 from cameld.service.scheduler import TrainingScheduler
-from cameld.service.sessions import Sessions
+from cameld.service.sessions import ClientSessions
 from cameld.service.trainer import Trainer
 from cameld.service.warmup import warm_up
 from cameld.store.users import Store
@@ -66,7 +66,7 @@ class App:
         dry_run: bool,
     ) -> None:
         self.config_problem: str | None = None
-        store, worker, sessions = Store(state_dir), Worker(loop), Sessions()
+        store, worker, sessions = Store(state_dir), Worker(loop), ClientSessions()
         mode = OperatingMode(state_dir, loop.clock.boottime_s)
         self._admins = admins = Admins()
         recorders = Recorders()

@@ -14,18 +14,18 @@ from cameld.predict.page_inputs import page_inputs
 from cameld.protocol.messages import VERSION, Page
 from cameld.service.governor import Governor
 from cameld.service.models.loaded import LoadedModels
-from cameld.service.sessions import Session, Sessions
+from cameld.service.sessions import ClientSession, ClientSessions
 
 _BROWSERS_PER_RELAY = 4
 
 
 class Descriptions:
-    def __init__(self, sessions: Sessions, governor: Governor, models: LoadedModels) -> None:
+    def __init__(self, sessions: ClientSessions, governor: Governor, models: LoadedModels) -> None:
         self._sessions = sessions
         self._governor = governor
         self._models = models
 
-    def welcome(self, session: Session) -> None:
+    def welcome(self, session: ClientSession) -> None:
         """Tell an extension which features to compute."""
         with suppress(psutil.Error):
             peer = psutil.Process(session.connection.peer.pid)
@@ -42,14 +42,14 @@ class Descriptions:
                     welcome = {"type": "welcome", "version": VERSION, **wanted._asdict()}
                     session.connection.send(welcome)
 
-    def describe(self, session: Session, page: Page | None, now_s: float) -> None:
+    def describe(self, session: ClientSession, page: Page | None, now_s: float) -> None:
         """This page has come to the front, or with None, its extension has gone."""
         session.described, session.described_s = page, now_s
         for relay in self._sessions.of_user(session.uid):
             for blank in relay.blank_pages.values():
                 self._governor.page(relay, self._filled(relay, blank), now_s)
 
-    def join(self, relay: Session, page: Page) -> Page:
+    def join(self, relay: ClientSession, page: Page) -> Page:
         """A page as the controller should know it."""
         relay.blank_pages.pop(page.page, None)
         if page.features or not relay.hello.paces_frames:
@@ -59,7 +59,7 @@ class Descriptions:
             del relay.blank_pages[next(iter(relay.blank_pages))]
         return self._filled(relay, page)
 
-    def _filled(self, relay: Session, blank: Page) -> Page:
+    def _filled(self, relay: ClientSession, blank: Page) -> Page:
         for each in sorted(self._sessions.of_user(relay.uid), key=lambda each: -each.described_s):
             if each.described and blank.browser_pid in (None, *each.ancestors):
                 return replace(blank, features=each.described.features)

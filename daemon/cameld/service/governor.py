@@ -33,7 +33,7 @@ from cameld.service.io.loop import Loop
 from cameld.service.mode import OperatingMode
 from cameld.service.models.loaded import LoadedModels
 from cameld.service.recorders import Recorders
-from cameld.service.sessions import Session, Sessions
+from cameld.service.sessions import ClientSession, ClientSessions
 
 log = structlog.get_logger()
 
@@ -48,7 +48,7 @@ class Governor:
         machine: Machine,
         meter: Meter | None,
         mode: OperatingMode,
-        sessions: Sessions,
+        sessions: ClientSessions,
         models: LoadedModels,
         history: History,
         recorders: Recorders,
@@ -100,7 +100,7 @@ class Governor:
 
     # Events for the controller
 
-    def join(self, session: Session) -> None:
+    def join(self, session: ClientSession) -> None:
         """A client has said hello."""
         self._introduce(session)
         self._scheduling = self._machine.scheduling()
@@ -113,15 +113,15 @@ class Governor:
             self._machine.forget(client)
             del self._sessions[client]
 
-    def page(self, session: Session, page: Page, now_s: float) -> None:
+    def page(self, session: ClientSession, page: Page, now_s: float) -> None:
         self._feed(events.Received(session.client, page), now_s)
         peer = session.connection.peer
         self._machine.track(session.client, peer.uid, peer.pid, page.renderer_pid, page.browser_pid)
 
-    def gesture(self, session: Session, gesture: Gesture, now_s: float) -> None:
+    def gesture(self, session: ClientSession, gesture: Gesture, now_s: float) -> None:
         self._feed(events.Received(session.client, gesture), now_s)
 
-    def frames(self, session: Session, frames: Frames, now_s: float) -> None:
+    def frames(self, session: ClientSession, frames: Frames, now_s: float) -> None:
         # This is read first, because the report may change the decision that it was made under.
         due_fps = self._controller.due_fps(session.client)
         not_drawn = session.frames_not_drawn(frames)
@@ -132,7 +132,7 @@ class Governor:
             self._history.count_frames(session.uid, frames.fps * frames.ms / 1000, not_drawn)
             session.add_reading(self.joules())
 
-    def complain(self, session: Session, page: int | None, now_s: float) -> events.Rejected:
+    def complain(self, session: ClientSession, page: int | None, now_s: float) -> events.Rejected:
         """Raise this client's frame rate at once, and return what the user rejected."""
         actions = self._feed(events.Choppy(session.client, page), now_s)
         return next(action for action in actions if isinstance(action, events.Rejected))
@@ -238,7 +238,7 @@ class Governor:
     def _tick(self) -> None:
         self._feed(events.Tick(), self._loop.now_s())
 
-    def _introduce(self, session: Session) -> None:
+    def _introduce(self, session: ClientSession) -> None:
         choice, models = self._models.qoe.choice(session.uid), self._models.for_user(session.uid)
         if any(each.peer.uid == session.uid for each in self._sessions.calibrating):
             choice = "full"

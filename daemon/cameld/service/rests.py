@@ -8,7 +8,7 @@ pages are of use only while its user has a relay.
 from cameld.service.governor import Governor
 from cameld.service.recorders import Recorders
 from cameld.service.scheduler import TrainingScheduler
-from cameld.service.sessions import Session, Sessions
+from cameld.service.sessions import ClientSession, ClientSessions
 
 _GESTURES_BEFORE_REST = 20  # enough for somebody to see that a new installation works
 
@@ -16,7 +16,7 @@ _GESTURES_BEFORE_REST = 20  # enough for somebody to see that a new installation
 class Rests:
     def __init__(
         self,
-        sessions: Sessions,
+        sessions: ClientSessions,
         governor: Governor,
         scheduler: TrainingScheduler,
         recorders: Recorders,
@@ -31,7 +31,7 @@ class Rests:
             if session.hello.can_rest:
                 self._review(session)
 
-    def _review(self, session: Session) -> None:
+    def _review(self, session: ClientSession) -> None:
         recorded, can_help = self._recorders.watch(session.connection), self._governor.can_help
         if session.hello.describes_pages:
             others = self._sessions.of_user(session.uid)

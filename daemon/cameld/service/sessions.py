@@ -11,7 +11,7 @@ from cameld.service.statistics import Account
 
 
 @dataclass(slots=True)
-class Session:
+class ClientSession:
     connection: Connection
     client: int  # the connection's number, by which the controller knows it
     uid: int
@@ -48,7 +48,7 @@ class Session:
         self._meter_j = meter_j
 
 
-class Sessions(dict[int, Session]):
+class ClientSessions(dict[int, ClientSession]):
     """By client number."""
 
     def __init__(self) -> None:
@@ -56,20 +56,20 @@ class Sessions(dict[int, Session]):
         self.accounts: dict[int, Account] = defaultdict(Account)  # by uid; they outlive sessions
         self.calibrating: set[Connection] = set()  # their users are not paced meanwhile
 
-    def open(self, connection: Connection, hello: Hello) -> Session:
+    def open(self, connection: Connection, hello: Hello) -> ClientSession:
         """A second hello on the same connection updates its session."""
         client, uid = connection.number, connection.peer.uid
-        new = Session(connection, client, uid, hello, self.accounts[uid])
+        new = ClientSession(connection, client, uid, hello, self.accounts[uid])
         session = self.setdefault(client, new)
         session.hello = hello
         return session
 
-    def require(self, connection: Connection) -> Session:
+    def require(self, connection: Connection) -> ClientSession:
         if session := self.get(connection.number):
             return session
         raise ProtocolError("no_hello", "send `hello` first")
 
-    def latest_to_gesture(self, uid: int) -> Session:
+    def latest_to_gesture(self, uid: int) -> ClientSession:
         if gestured := [each for each in self.of_user(uid) if each.began_s > -math.inf]:
             return max(gestured, key=lambda each: each.began_s)
         raise ProtocolError(
@@ -77,5 +77,5 @@ class Sessions(dict[int, Session]):
             "cameld has seen no gesture: scroll in a browser that `camelctl run` started",
         )
 
-    def of_user(self, uid: int) -> list[Session]:
+    def of_user(self, uid: int) -> list[ClientSession]:
         return [session for session in self.values() if session.uid == uid]

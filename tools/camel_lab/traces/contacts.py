@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from camel_lab.traces import input_codes as codes
-from camel_lab.traces.model import Clock, Event, Events
+from camel_lab.traces.model import Event, Events, ForwardClock
 from cameld.velocity import Point
 
 MAX_FINGERS = 20
@@ -162,7 +162,7 @@ def read_reports(events: Events) -> Iterator[Report]:
         return
 
     touching, fingers, clicked, dropping = multitouch, 0, False, False
-    clock = Clock()
+    clock = ForwardClock()
     for t_s, kind, code, value in events:
         if kind == codes.EV_ABS:
             if not dropping:

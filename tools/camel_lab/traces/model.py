@@ -51,7 +51,7 @@ class Events:
         return bool(self._packed)
 
 
-class Clock:
+class ForwardClock:
     """Time that never runs backwards, though a recording's may."""
 
     def __init__(self) -> None:

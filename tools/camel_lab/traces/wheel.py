@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from camel_lab.traces import input_codes as codes
-from camel_lab.traces.model import Clock, Event, TraceGesture, distance_px
+from camel_lab.traces.model import Event, ForwardClock, TraceGesture, distance_px
 from cameld.relay.engines import CHROMIUM
 
 _NOTCH_S = 0.2  # cc/animation/scroll_offset_animation_curve.cc, for up to 120 px
@@ -33,7 +33,7 @@ def read_turns(events: Iterable[Event], origin_s: float) -> list[Turn]:
         (fine, sign / _FINE_STEPS) if fine in seen else (coarse, sign)
         for coarse, fine, sign in _AXES
     )
-    clock = Clock()
+    clock = ForwardClock()
     return [
         (max(0.0, clock.at(t_s) - origin_s), value * scales[code])
         for t_s, _, code, value in moves

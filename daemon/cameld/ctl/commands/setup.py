@@ -10,7 +10,7 @@ import click
 from cameld.cli import json_option, print_json
 from cameld.ctl.commands import calibrate
 from cameld.desktop import setup
-from cameld.desktop.browsers import Browser, find_browsers
+from cameld.desktop.browsers import Launcher, find_browsers
 from cameld.desktop.folders import Folders
 from cameld.errors import UserError
 from cameld.protocol.client import Client
@@ -55,7 +55,7 @@ def _camelctl() -> Path:
     return called if called.name == "camelctl" else Path(sysconfig.get_path("scripts"), "camelctl")
 
 
-def _report(context: click.Context, browsers: list[Browser]) -> None:
+def _report(context: click.Context, browsers: list[Launcher]) -> None:
     for browser in browsers:
         outcome = "set up" if browser.set_up else f"left alone: {browser.unsupported}"
         click.echo(printable(f"{browser.name} ({browser.desktop_id}): {outcome}"))

@@ -10,7 +10,7 @@ from cameld.service.io.connection import OK, Connection
 from cameld.service.lease import ProfilingLease
 from cameld.service.recorders import Recorders
 from cameld.service.rests import Rests
-from cameld.service.sessions import Sessions
+from cameld.service.sessions import ClientSessions
 
 _PAGES_RECAPPED = 4  # a recording starts with each client's latest pages; all would overflow it
 
@@ -18,7 +18,7 @@ _PAGES_RECAPPED = 4  # a recording starts with each client's latest pages; all w
 class BrowserHandlers:
     def __init__(
         self,
-        sessions: Sessions,
+        sessions: ClientSessions,
         governor: Governor,
         layout: LayoutAdvisor,
         lease: ProfilingLease,

@@ -8,7 +8,7 @@ from cameld.service.governor import Governor
 from cameld.service.handlers.disk import DiskRequests
 from cameld.service.io.connection import OK, Connection
 from cameld.service.models.loaded import LoadedModels
-from cameld.service.sessions import Sessions
+from cameld.service.sessions import ClientSessions
 from cameld.store.users import ChosenRate
 
 _UNSAVED = "your choice holds until cameld restarts, but was not saved"
@@ -17,7 +17,7 @@ _UNSAVED = "your choice holds until cameld restarts, but was not saved"
 class SmoothnessHandlers:
     def __init__(
         self,
-        sessions: Sessions,
+        sessions: ClientSessions,
         governor: Governor,
         models: LoadedModels,
         disk: DiskRequests,

@@ -12,7 +12,7 @@ from cameld.service.io.peers import Peer
 from cameld.service.lease import ProfilingLease
 from cameld.service.models.loaded import LoadedModels
 from cameld.service.scheduler import TrainingScheduler
-from cameld.service.sessions import Session, Sessions
+from cameld.service.sessions import ClientSession, ClientSessions
 from cameld.service.statistics import Account
 from cameld.text import printable
 
@@ -22,7 +22,7 @@ Part = dict[str, Any]
 class StatusHandler:
     def __init__(
         self,
-        sessions: Sessions,
+        sessions: ClientSessions,
         governor: Governor,
         models: LoadedModels,
         scheduler: TrainingScheduler,
@@ -90,7 +90,7 @@ class StatusHandler:
             "obstacle": self._governor.inhibit_reason,
         }
 
-    def _client(self, session: Session) -> Part:
+    def _client(self, session: ClientSession) -> Part:
         return {
             "id": session.client,
             "uid": session.uid,

@@ -13,7 +13,7 @@ from cameld.service.io.connection import OK, Connection
 from cameld.service.models.loaded import LoadedModels
 from cameld.service.models.qoe import context_from
 from cameld.service.scheduler import TrainingScheduler
-from cameld.service.sessions import Sessions
+from cameld.service.sessions import ClientSessions
 from cameld.store.records import dump
 from cameld.store.users import Store, UserStore
 
@@ -23,7 +23,7 @@ _EXPORT_ROWS = 50
 class UserDataHandlers:
     def __init__(
         self,
-        sessions: Sessions,
+        sessions: ClientSessions,
         governor: Governor,
         models: LoadedModels,
         scheduler: TrainingScheduler,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from camel_lab.browsers.desktop.wire import Client
+from camel_lab.browsers.desktop.wire import WaylandClient
 from cameld.errors import UserError
 
 SOCKET = "wayland-1"  # the name that sway takes
@@ -40,7 +40,7 @@ class Compositor:
     def command(self) -> list[str]:
         raise NotImplementedError
 
-    def connect(self, client: Client) -> None:
+    def connect(self, client: WaylandClient) -> None:
         """Add the input devices, which a browser must find when it starts."""
         raise NotImplementedError
 
@@ -85,7 +85,7 @@ class Sway(Compositor):
         config.write_text(self._SETTINGS + "".join(outputs))
         return ["env", f"WLR_HEADLESS_OUTPUTS={screen.outputs}", "sway", "-c", str(config)]
 
-    def connect(self, client: Client) -> None:
+    def connect(self, client: WaylandClient) -> None:
         self._client = client
         manager = client.bind("zwlr_virtual_pointer_manager_v1", 1)
         self._pointer = client.new_id()
@@ -131,7 +131,7 @@ class KWin(Compositor):
             f"--output-count={screen.outputs}",
         ]
 
-    def connect(self, client: Client) -> None:
+    def connect(self, client: WaylandClient) -> None:
         self._client = client
         self._input = client.bind("org_kde_kwin_fake_input", 4)
         self._fingers = 0
@@ -164,7 +164,7 @@ class Mutter(Compositor):
             *[f"--virtual-monitor={screen.mode}@{screen.refresh_hz}"] * screen.outputs,
         ]
 
-    def connect(self, client: Client) -> None:
+    def connect(self, client: WaylandClient) -> None:
         from jeepney import DBusAddress, message_bus, new_method_call
         from jeepney.io.blocking import open_dbus_connection
 

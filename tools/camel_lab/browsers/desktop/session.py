@@ -15,7 +15,7 @@ from camel_lab.browsers.desktop.compositors import COMPOSITORS, SOCKET, Screen
 from camel_lab.browsers.desktop.group import Group, group
 from camel_lab.browsers.desktop.hand import Hand
 from camel_lab.browsers.desktop.probe import Probe, Seen
-from camel_lab.browsers.desktop.wire import Client
+from camel_lab.browsers.desktop.wire import WaylandClient
 from camel_lab.browsers.firefox import Prefs
 from cameld.chromium.browser import unwind_on_signals
 from cameld.chromium.cpu import cpu_clock
@@ -142,10 +142,10 @@ def desktop(name: str, screen: Screen = Screen()) -> Iterator[Desktop]:  # noqa:
         yield Desktop(screen, folder, environment, Hand(compositor, screen), probe, members)
 
 
-def _connect(process: subprocess.Popen[bytes], folder: Path) -> Client:
+def _connect(process: subprocess.Popen[bytes], folder: Path) -> WaylandClient:
     deadline_s = time.monotonic() + _START_TIMEOUT_S
     while process.poll() is None and time.monotonic() < deadline_s:
         with contextlib.suppress(OSError, UserError):
-            return Client(folder / SOCKET)
+            return WaylandClient(folder / SOCKET)
         time.sleep(0.05)
     raise UserError(f"The compositor did not start. It said:\n{(folder / 'log').read_text()}")

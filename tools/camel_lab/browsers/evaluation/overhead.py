@@ -9,7 +9,7 @@ from statistics import fmean, median
 
 from camel_lab.browsers.desktop import ARTICLE, Page
 from camel_lab.browsers.desktop.compositors import SOCKET
-from camel_lab.browsers.desktop.wire import Client
+from camel_lab.browsers.desktop.wire import WaylandClient
 from camel_lab.browsers.evaluation.scrolling import Json
 from camel_lab.browsers.evaluation.station import Station
 
@@ -94,8 +94,8 @@ def forwarding_delay_ms(on: Station) -> float:
     """What the relay adds to a round trip: as much as to an input and the frame that answers it."""
     (relayed,) = on.desktop.folder.glob("*-cameld")
     with (
-        contextlib.closing(Client(on.desktop.folder / SOCKET)) as direct,
-        contextlib.closing(Client(relayed)) as through,
+        contextlib.closing(WaylandClient(on.desktop.folder / SOCKET)) as direct,
+        contextlib.closing(WaylandClient(relayed)) as through,
     ):
         trips = [(_timed(through.roundtrip), _timed(direct.roundtrip)) for _ in range(_ROUND_TRIPS)]
     return median(longer_s - shorter_s for longer_s, shorter_s in trips) * 1e3
