@@ -113,6 +113,9 @@ class Stage:
         self._converse()
 
     def events(self, data):
+        may_wait = data and self.now_s < self.pacer.postpones_until_s
+        if may_wait and self.connection.postpone(data, self.now_s):
+            return data
         passed = self.connection.events(data, self.now_s)
         self._converse()
         return passed

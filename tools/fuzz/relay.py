@@ -57,11 +57,12 @@ def check(data: bytes) -> None:
                 piece = provider.ConsumeBytes(number(0, 12))
             if number(0, 1):
                 connection.requests(piece, now_s)
-            else:
+            elif not (now_s < pacer.postpones_until_s and connection.postpone(piece, now_s)):
                 owed += len(piece)
                 owed -= len(connection.events(piece, now_s))
             owed -= len(connection.release(now_s))
-            pacer.tick(now_s)
+            if now_s >= pacer.deadline_s or not number(0, 3):
+                pacer.tick(now_s)
             assert connection.deadline_s < now_s + 0.2 or connection.deadline_s == float("inf")
             while conversation.outgoing:
                 said = conversation.outgoing.pop(0)

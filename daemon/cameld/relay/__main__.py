@@ -11,7 +11,7 @@ import signal
 import socket
 import sys
 import syslog
-from pathlib import Path
+from contextlib import suppress
 
 from cameld.relay.loop import Relay
 
@@ -33,7 +33,8 @@ def main(path: str, compositor: str, daemon: str, launched_pid: str) -> None:
     try:
         relay.run()
     finally:
-        Path(path).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(path)
 
 
 if __name__ == "__main__":

@@ -22,8 +22,8 @@ _STEADY = 0.05  # the change of speed from one read to the next
 
 
 class Batching:
-    def __init__(self, pacer: Pacer, enabled: bool) -> None:
-        self._pacer, self._enabled = pacer, enabled
+    def __init__(self, pacer: Pacer) -> None:
+        self._pacer = pacer
         self._read_s = self._resume_s = 0.0
         self._speed_px_s = 0.0
 
@@ -37,7 +37,7 @@ class Batching:
         return self._read_s if waits and kind == "scroll" else 0.0
 
     def expect_release(self, release_s: float, now_s: float) -> None:
-        if self._enabled and now_s >= self._resume_s:
+        if now_s >= self._resume_s:
             self._read_s = release_s - _LEAD_S
 
     def interrupt(self, now_s: float) -> None:

@@ -12,6 +12,7 @@ from cameld.relay.wire import Outbox
 
 _READ_BYTES = 16384
 _ANCILLARY_BYTES = socket.CMSG_SPACE(253 * 4)  # the most descriptors that one message can bring
+_LOST_FDS = int(socket.MSG_CTRUNC)
 _SEND_FLAGS = int(socket.MSG_NOSIGNAL)
 
 
@@ -31,28 +32,29 @@ class End:
         self._interest = EPOLLIN
         poller.register(sock, EPOLLIN)
 
-    def receive(self) -> tuple[bytes, Iterable[int]]:
+    def receive(self) -> bytes:
+        """Descriptors go straight into the peer's queue, and leave with its next bytes."""
         try:
             data, ancillary, flags, _ = self.socket.recvmsg(_READ_BYTES, _ANCILLARY_BYTES)
         except BlockingIOError:
-            return b"", ()
+            return b""
         except OSError:
             data, ancillary, flags = b"", [], 0
-        # With a descriptor lost, every later one would be taken for another.
-        if not data or (flags and flags & socket.MSG_CTRUNC):
-            self.ended = True
-        return data, array("i", b"".join(part[2] for part in ancillary)) if ancillary else ()
+        if ancillary or flags or not data:
+            self.peer.outbox.fds += array("i", b"".join(part[2] for part in ancillary))
+            # With a descriptor lost, every later one would be taken for another.
+            self.ended |= not data or bool(flags & _LOST_FDS)
+        return data
 
-    def send(self, data: bytes, fds: Iterable[int] = ()) -> None:
+    def send(self, data: bytes) -> None:
         outbox = self.outbox
-        if not (fds or outbox.data or outbox.fds):
+        if not (outbox.data or outbox.fds):
             try:  # the usual case, with no queueing
-                if not data or (count := self.socket.send(data, _SEND_FLAGS)) == len(data):
+                if not data or not (data := data[self.socket.send(data, _SEND_FLAGS) :]):
                     return
-                data = data[count:]
             except OSError:
                 pass
-        outbox.put(data, fds)
+        outbox.put(data)
         self.flush()
 
     def flush(self) -> None:
@@ -110,22 +112,31 @@ class WaylandClient:
         self.app, self.compositor = End(app, poller), End(compositor, poller)
         self.app.peer, self.compositor.peer = self.compositor, self.app
         self.connection: WaylandConnection | None = connection
+        self._batch_s = math.inf  # when the last batch that was read was due
 
     @property
     def finished(self) -> bool:
         """One side has closed, and the other has been given all that it said."""
         return any(end.ended and not end.peer.outbox.data for end in (self.app, self.compositor))
 
-    def pass_requests(self, now_s: float) -> None:
-        data, fds = self.app.receive()
-        self.compositor.send(data, fds)
+    def pass_requests(self, now_s: float) -> bool:
+        """Like `pass_events`, returns whether a deadline may have changed."""
+        data = self.app.receive()
+        self.compositor.send(data)
         if self.connection:
             self.connection.requests(data, now_s)
+        return True
 
-    def pass_events(self, now_s: float, just_sent: bool = True) -> None:
-        data, fds = self.compositor.receive()
-        self.app.outbox.fds += fds  # first, so that they are not lost if the next line raises
-        self.app.send(self.connection.events(data, now_s, just_sent) if self.connection else data)
+    def pass_events(self, now_s: float, just_sent: bool = True) -> bool:
+        data = self.compositor.receive()
+        connection = self.connection
+        if not (data and connection) or (
+            now_s < connection.pacer.postpones_until_s and connection.postpone(data, now_s)
+        ):
+            self.app.send(data)
+            return False
+        self.app.send(connection.events(data, now_s, just_sent))
+        return True
 
     def keep_time(self, now_s: float) -> float:
         """Read a batch and release what is held, if it is time. Returns the next deadline."""
@@ -133,9 +144,13 @@ class WaylandClient:
             return math.inf
         if now_s >= connection.deadline_s:
             self.app.send(connection.release(now_s))
-        if self.compositor.paused and now_s >= connection.batching.read_s:
+        if not (batching := connection.batching):
+            return connection.deadline_s
+        read_s = batching.read_s
+        if self.compositor.paused and now_s >= read_s and read_s != self._batch_s:
+            self._batch_s = read_s or math.inf
             self.pass_events(now_s, just_sent=False)
-        read_s = connection.batching.read_s
+            read_s = batching.read_s
         if now_s < read_s:
             self._pause(True)
             return min(connection.deadline_s, read_s)

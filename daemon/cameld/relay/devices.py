@@ -7,7 +7,7 @@ the output's scale. Speeds come from the events' own times, so a delay on the wa
 import math
 from collections import deque
 from struct import Struct
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from cameld import velocity
 from cameld.protocol.fields import Kind
@@ -82,6 +82,8 @@ class Speedometer:
 class Touchscreen:
     """A `wl_touch`. One finger scrolls, two scroll or pinch, and a lift in motion flings."""
 
+    MOVE_SIZES: ClassVar = {2: 24, 3: 8}  # in bytes, by opcode: motion and frame
+
     def __init__(self, _engine: Engine) -> None:
         self.surface = 0
         self._fingers: dict[int, velocity.Point] = {}
@@ -147,6 +149,9 @@ class Touchscreen:
 class Pointer:
     """A `wl_pointer`: a touchpad's scrolls with their kinetic tail, and a wheel's."""
 
+    # axis, frame, axis_source and axis_relative_direction
+    MOVE_SIZES: ClassVar = {4: 20, 5: 8, 6: 12, 10: 16}
+
     def __init__(self, engine: Engine) -> None:
         self.surface = 0
         self._engine = engine
@@ -207,6 +212,8 @@ class Pointer:
 
 class TouchpadPinch:
     """A `zwp_pointer_gesture_pinch_v1`."""
+
+    MOVE_SIZES: ClassVar = {1: 28}  # update
 
     def __init__(self, _engine: Engine) -> None:
         self.surface = 0

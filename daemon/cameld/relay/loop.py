@@ -8,12 +8,11 @@ The relay lasts for as long as it has a client, or some process has its name to 
 
 import math
 import os
-import select
 import socket
 import struct
 import syslog
-import traceback
 from collections.abc import Callable
+from select import EPOLLIN, EPOLLOUT, epoll
 from time import monotonic
 
 from cameld.relay.client import End, WaylandClient
@@ -26,6 +25,8 @@ from cameld.relay.processes import engine_of, heirs
 
 _LINGER_S = 1.0  # a browser that restarts itself may for a moment show no sign of its name
 _POLL_S = 10.0  # for an heir's end, on kernels without pidfd_open
+_ACCEPT_AGAIN_S = 0.5  # after running out of descriptors
+_MOST_READY = 8  # in one wait; the default allocates room for a thousand
 _CREDENTIALS = struct.Struct("iII")
 
 
@@ -35,17 +36,18 @@ class Relay:
     ) -> None:
         self._listener, self._compositor_path = listener, compositor
         self._display = os.path.basename(listener.getsockname())
-        self._poller = select.epoll()
+        self._poller = epoll()
         self._conversation = Conversation()
         self._pacer = Pacer(self._conversation)
         self._link = DaemonLink(daemon, self._poller, self._conversation)
         self._clients: list[WaylandClient] = []
-        self._ends: dict[int, tuple[WaylandClient, End, Callable[[float], None]]] = {}
+        self._ends: dict[int, tuple[WaylandClient, End, Callable[[float], bool]]] = {}
         self._knows_browser = self._only_forwards = self._stopping = False
         self._heir_fd = -1
         self._look_s = math.inf  # when to look for heirs
+        self._accept_s = math.inf  # when to listen again
         listener.setblocking(False)
-        self._poller.register(listener, select.EPOLLIN)
+        self._poller.register(listener, EPOLLIN)
         self._await(launched_pid)
 
     def stop_when_unused(self, *_signal: object) -> None:
@@ -61,23 +63,30 @@ class Relay:
             self._pacer,
             self._conversation,
         )
-        deadline_s = self._look_s
+        never_s, deadline_s = math.inf, self._look_s
         while self._clients or (not self._stopping and self._is_awaited()):
-            ready = poll(None if deadline_s == math.inf else max(deadline_s - monotonic(), 0))
+            if deadline_s == never_s:
+                ready = poll(None, _MOST_READY)
+            else:
+                wait_s = deadline_s - monotonic()
+                ready = poll(wait_s if wait_s > 0.0 else 0.0, _MOST_READY)
             now_s = monotonic()
+            changed = now_s >= deadline_s
             try:
                 for fd, events in ready:
                     if fd not in ends:
                         self._serve_other(fd, now_s)
+                        deadline_s, changed = now_s, True
                         continue
                     client, end, pass_on = ends[fd]
-                    if events & select.EPOLLOUT:
+                    if events != EPOLLIN and events & EPOLLOUT:
                         end.flush()
-                    if events != select.EPOLLOUT:
-                        pass_on(now_s)
+                    if events != EPOLLOUT and pass_on(now_s):
+                        changed = True
                     if (end.ended or end.peer.ended) and self._close_if_finished(client, now_s):
+                        deadline_s, changed = now_s, True
                         break  # its descriptors' numbers may be used again
-                if pacer.window or deadline_s != math.inf or not self._clients:
+                if changed and (pacer.window or deadline_s != never_s):
                     deadline_s = self._keep_time(now_s)
                 if conversation.outgoing:
                     self._link.send(now_s)
@@ -89,25 +98,43 @@ class Relay:
         """Do what is due, and return the next deadline."""
         if now_s >= self._pacer.deadline_s:
             self._pacer.tick(now_s)
-        deadlines_s = [client.keep_time(now_s) for client in self._clients]
-        for client in [each for each in self._clients if each.compositor.ended]:
-            self._close_if_finished(client, now_s)  # a batch may have been its last word
-        return min(self._pacer.deadline_s, self._look_s, *deadlines_s)
+        if now_s >= self._accept_s:
+            self._accept_s = math.inf
+            self._poller.register(self._listener, EPOLLIN)
+        deadline_s = self._accept_s
+        for client in self._clients:
+            if (due_s := client.keep_time(now_s)) < deadline_s:
+                deadline_s = due_s
+            # A batch may have been its last word.
+            if client.compositor.ended and self._close_if_finished(client, now_s):
+                return now_s  # for the other clients
+        if self._pacer.deadline_s < deadline_s:
+            deadline_s = self._pacer.deadline_s
+        return deadline_s if deadline_s < self._look_s else self._look_s
 
     def _serve_other(self, fd: int, now_s: float) -> None:
         if fd == self._link.fd:
             self._link.receive()
             self._pacer.tick(now_s)
         elif fd == self._listener.fileno():
-            self._accept()
+            self._accept(now_s)
         elif fd == self._heir_fd:
             os.close(fd)
             self._heir_fd = -1
             self._look_s = math.inf if self._clients else now_s + _LINGER_S
 
-    def _accept(self) -> None:
-        app, _ = self._listener.accept()
-        compositor = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+    def _accept(self, now_s: float) -> None:
+        compositor = None
+        try:
+            compositor = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+            app, _ = self._listener.accept()
+        except OSError:
+            # The client stays in the queue, where it would wake us again at once.
+            if compositor:
+                compositor.close()
+            self._poller.unregister(self._listener)
+            self._accept_s = now_s + _ACCEPT_AGAIN_S
+            return
         try:
             compositor.connect(self._compositor_path)
         except OSError:
@@ -163,21 +190,24 @@ class Relay:
             gone = isinstance(error, ProcessLookupError)
             self._look_s = monotonic() + (_LINGER_S if gone else _POLL_S)
         else:
-            self._poller.register(self._heir_fd, select.EPOLLIN)
+            self._poller.register(self._heir_fd, EPOLLIN)
             self._look_s = math.inf
 
     def _give_up(self, error: Exception) -> None:
         if not self._only_forwards:
             # Only the kind of error and its place are logged: its text could quote a message.
-            place = traceback.extract_tb(error.__traceback__)[-1]
+            place = error.__traceback__
+            assert place
+            while place.tb_next:
+                place = place.tb_next
+            file = os.path.basename(place.tb_frame.f_code.co_filename)
             syslog.syslog(
                 syslog.LOG_ERR,
-                f"{type(error).__name__} at {os.path.basename(place.filename)}:{place.lineno}; "
+                f"{type(error).__name__} at {file}:{place.tb_lineno}; "
                 "frames are no longer paced until the browser is restarted",
             )
         self._only_forwards = True
         self._link.close()
-        self._pacer.window = self._pacer.target_fps = None
-        self._pacer.deadline_s = math.inf
+        self._pacer.abandon()
         for client in self._clients:
             client.only_forward()

@@ -8,10 +8,10 @@ as a lift, is left whole, so the browser works out a fling from every move that 
 
 from struct import Struct
 
-from cameld.relay.wire import Edit
+from cameld.relay.wire import HEADER, Edit
 
 _SIGNED = Struct("=i")
-_WHICH = slice(4, 8)  # of a move's arguments: the finger, or the axis
+_WHICH_AT = 4  # in a move's arguments: the finger, or the axis
 _AXIS_VALUE_AT = 8
 
 
@@ -22,34 +22,37 @@ class Merger:
         self._adds_up = is_pointer
         self._move, self._frame = (4, 5) if is_pointer else (2, 3)
         self._harmless = (6, 10) if is_pointer else ()  # axis_source, axis_relative_direction
-        self._events: list[tuple[int, int, int]] = []  # opcode, start and end in the buffer
+        # Of the read in hand: each one's opcode, and where its arguments start.
+        self.events: list[tuple[int, int]] = []
         self._in_group = False  # the last read ended in the middle of one
 
-    def see(self, opcode: int, start: int, end: int) -> None:
-        self._events.append((opcode, start, end))
-
     def edits(self, data: bytes, allowed: bool) -> list[Edit]:
-        """Call at the end of every read."""
-        events, self._events = self._events, []
-        if not events:
-            return []
+        """Call at the end of every read that has brought `events`."""
+        events, self.events = self.events, []
         was_in_group, self._in_group = self._in_group, events[-1][0] != self._frame
         if was_in_group or self._in_group or not allowed:
             return []
-        length = 1 + [opcode for opcode, _, _ in events].index(self._frame)
-        shape = [
-            (opcode, data[start + 8 : end][_WHICH] if opcode == self._move else b"")
-            for opcode, start, end in events
-        ]
-        plain = all(
-            opcode == self._move or opcode in self._harmless for opcode, _ in shape[: length - 1]
-        )
-        if not plain or shape != shape[:length] * (len(shape) // length):
+        length = 1
+        while (opcode := events[length - 1][0]) != self._frame:
+            if opcode != self._move and opcode not in self._harmless:
+                return []
+            length += 1
+        if len(events) % length:
             return []
-        edits = [(start, end, b"") for _, start, end in events[:-length]]
-        for place, (opcode, _, _) in enumerate(events[-length:]):
-            if edits and self._adds_up and opcode == self._move:
-                starts = [each + 8 + _AXIS_VALUE_AT for _, each, _ in events[place::length]]
-                total = sum([_SIGNED.unpack_from(data, at)[0] for at in starts])
-                edits.append((starts[-1], starts[-1] + 4, _SIGNED.pack(total)))
+        edits: list[Edit] = []
+        for place in range(length):
+            *earlier, (opcode, last_at) = events[place::length]
+            is_move, total = opcode == self._move, 0
+            which = data[last_at + _WHICH_AT : last_at + _WHICH_AT + 4] if is_move else b""
+            size = HEADER.unpack_from(data, last_at - 8)[1] >> 16
+            header = data[last_at - 8 : last_at]
+            for _, at in earlier:
+                if data[at - 8 : at] != header or not data.startswith(which, at + _WHICH_AT):
+                    return []
+                if is_move and self._adds_up:
+                    total += _SIGNED.unpack_from(data, at + _AXIS_VALUE_AT)[0]
+                edits.append((at - 8, at - 8 + size, b""))
+            if total:
+                at = last_at + _AXIS_VALUE_AT
+                edits.append((at, at + 4, _SIGNED.pack(total + _SIGNED.unpack_from(data, at)[0])))
         return edits

@@ -6,10 +6,12 @@ Invariants:
   animated page cannot keep it alive.
 - A window that draws nothing although it is being moved has reached the end of its page, or cannot
   keep up. Either way the hardware is given back until frames flow again.
+- Moves that were postponed are read before anything that depends on them, with their own times.
 """
 
 import math
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cameld.relay.conversation import Conversation
@@ -22,6 +24,7 @@ _REST_S = 0.25  # a gesture is over this long after its last move or notch
 _NOTCH_S = 0.1  # a browser animates a notch for at least this long
 _FLOWING_S = 0.1  # frames this close together end a stall
 _REVIEW_S = 0.03  # the speed is not looked at more often than this
+_POSTPONE_S = 0.04  # and moves are read at once, if no frame has brought a look for this long
 _SURE_TO_DRAW_PX = 2.0  # in one frame of a fling; our curve is only an estimate of the browser's
 
 
@@ -60,20 +63,25 @@ class Pacer:
         self.target_fps: float | None = None  # None unless it is below the refresh rate
         self.deadline_s = math.inf  # when `tick` is due
         self.motion = STOP  # the latest
+        self.has_moved = False  # since `review` was called
+        # Moves that have not been read yet: what reads them, their bytes, and when they came.
+        self.postponed: list[tuple[Callable[[bytes, float], None], bytes, float]] = []
+        self.postpones_until_s = -math.inf
         self._conversation = conversation
         self._gesture: _Gesture | None = None
 
     def move(self, window: Window, motion: Motion, now_s: float) -> None:
+        """Call `review` after the last of the moves that came together."""
         if motion.driver == "momentum" and motion.speed_px_s < window.slowest_fling_px_s:
             motion = STOP
-        if motion is STOP or window != self.window:
+        if motion is STOP or window is not self.window:
             self.stop(now_s)
             if motion is STOP:
                 return
+        urgent = not self._gesture or motion.kind != self.motion.kind
         gesture = self._gesture = self._gesture or _Gesture(window, motion, now_s)
-        urgent = motion.kind != gesture.motion.kind
         self.window, gesture.motion, gesture.moved_s = window, motion, now_s
-        self.motion = motion
+        self.motion, self.has_moved = motion, True
         if motion.driver == "momentum":
             duration_s, gesture.fling = window.engine.fling(motion.speed_px_s)
             gesture.ends_s = now_s + duration_s
@@ -81,11 +89,25 @@ class Pacer:
             gesture.fling, gesture.ends_s = (), now_s + _REST_S
             finger_px_s = 0.0 if motion.driver == "wheel" else motion.speed_px_s
             gesture.frames.moved(now_s, motion.turned, finger_px_s)
-        if urgent or now_s >= gesture.reviewed_s + _REVIEW_S:
+        if urgent:
+            self._review(gesture, now_s)
+
+    def catch_up(self) -> None:
+        """Read the moves that were postponed."""
+        postponed, self.postponed = self.postponed, []
+        for read, data, came_s in postponed:
+            read(data, came_s)
+
+    def review(self, now_s: float) -> None:
+        """Look at the speed, unless that was done a moment ago."""
+        self.has_moved = False
+        if (gesture := self._gesture) and now_s >= gesture.reviewed_s + _REVIEW_S:
             self._review(gesture, now_s)
 
     def frame(self, now_s: float) -> None:
         """The gesture's window has committed a new buffer."""
+        if self.postponed:
+            self.catch_up()
         if not (gesture := self._gesture):
             return
         frames, motion = gesture.frames, gesture.motion
@@ -99,22 +121,28 @@ class Pacer:
         frames.frame(now_s, asked_fps, animating)
         if not gesture.stalled or 0 < frames.drawn_s - before_s < _FLOWING_S:
             gesture.stalled, gesture.alive_s = False, now_s
-        if motion.driver in ("wheel", "momentum"):
-            self._review(gesture, now_s)
+        if self.has_moved or motion.driver in ("wheel", "momentum"):
+            self.review(now_s)
 
     def tick(self, now_s: float) -> None:
         """Call at `deadline_s`, and after the daemon has said something."""
+        self.catch_up()
         if self._gesture:
             self._review(self._gesture, now_s)
 
     def stop(self, now_s: float) -> None:
         if self._gesture:
             self._conversation.end(self._gesture.frames, now_s)
+        self.abandon()
+
+    def abandon(self) -> None:
+        """Stop, without a word to the daemon."""
         self._gesture = self.window = self.target_fps = None
-        self.deadline_s = math.inf
+        self.deadline_s, self.postpones_until_s = math.inf, -math.inf
+        self.postponed.clear()
 
     def _review(self, gesture: _Gesture, now_s: float) -> None:
-        gesture.reviewed_s = now_s
+        gesture.reviewed_s, self.postpones_until_s = now_s, now_s + _POSTPONE_S
         gesture.stalled |= now_s >= gesture.alive_s + STALL_S
         if now_s >= gesture.ends_s or (gesture.stalled and gesture.fling):
             self.stop(now_s)

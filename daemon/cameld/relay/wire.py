@@ -5,7 +5,7 @@ in the machine's byte order. File descriptors travel beside the bytes. They may 
 message but never after it, so a queue sends them with the first bytes that it can.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from struct import Struct
 
 HEADER = Struct("=II")
@@ -19,6 +19,10 @@ _FULL_BYTES = 4 * 1024 * 1024
 _FULL_FDS = 128
 
 Edit = tuple[int, int, bytes]  # of a buffer: the start, the end, and what goes in their place
+# A handler is given the object's id, the opcode, the buffer, and where the arguments start.
+Handler = Callable[[int, int, bytes, int], None]
+
+_unpack_header = HEADER.unpack_from
 
 
 class WireError(Exception):
@@ -27,6 +31,21 @@ class WireError(Exception):
 
 def message(object_id: int, opcode: int, arguments: bytes = b"") -> bytes:
     return HEADER.pack(object_id, (HEADER.size + len(arguments)) << 16 | opcode) + arguments
+
+
+def dispatch(data: bytes, handlers: Mapping[int, Handler]) -> int:
+    """Give each whole message to its object's handler, if it has one. Returns where they end."""
+    at, length = 0, len(data)
+    while at + 8 <= length:
+        sender, word = _unpack_header(data, at)
+        if (end := at + (word >> 16)) > length:
+            break
+        if word < 0x80000:
+            raise WireError("a message is shorter than its header")
+        if sender in handlers:
+            handlers[sender](sender, word & 0xFFFF, data, at + 8)
+        at = end
+    return at
 
 
 class Outbox:

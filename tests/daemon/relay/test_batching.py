@@ -25,8 +25,9 @@ def batch(stage, data):
 )
 def test_only_moves_that_cannot_change_a_fling_wait(engine, touch_px_s, waits):
     stage = batching(engine, touch_px_s)
-    assert bool(stage.connection.batching.read_s) == waits
-    assert stage.connection.batching.read_s < stage.now_s + 1 / 30
+    read_s = stage.connection.batching.read_s if stage.connection.batching else 0
+    assert bool(read_s) == waits
+    assert read_s < stage.now_s + 1 / 30
 
 
 def test_a_dense_display_flings_at_lower_speeds_so_those_do_not_wait():

@@ -49,6 +49,16 @@ def test_another_window_keeps_its_rate():
     assert rate(stage.play(1, stage.drag(400), surface=wl.OTHER_WINDOW)) == pytest.approx(60)
 
 
+def test_a_subsurface_that_is_made_in_mid_gesture_is_paced():
+    stage = wl.Stage()
+    hand = stage.drag(400)
+    stage.play(0.3, hand)
+    stage.requests(
+        wl.words(wl.COMPOSITOR, 0, 60) + wl.words(wl.SUBCOMPOSITOR, 1, 61, 60, wl.WINDOW)
+    )
+    assert rate(stage.play(1, hand, surface=60)[2:]) == pytest.approx(30, rel=0.05)
+
+
 def test_a_program_that_is_no_browser_keeps_its_rate():
     stage = wl.Stage()
     stage.connection.is_browser = False

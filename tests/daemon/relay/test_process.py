@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import resource
 import select
 import signal
 import socket
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 import msgpack
@@ -120,6 +122,24 @@ def test_after_an_error_of_its_own_it_goes_on_forwarding(relay):
     assert crosses(compositor, app, wl.words(wl.TOUCH, 0))  # a `down` without its arguments
     assert crosses(compositor, app, b"no longer")
     assert crosses(*relay.connect(), b"nor this")
+
+
+@pytest.mark.parametrize("spare", [0, 1])
+def test_out_of_descriptors_it_sleeps_and_serves_the_newcomer_later(relay, spare):
+    app, compositor = relay.connect()
+    assert crosses(app, compositor, wl.OPENING)
+    limits = relay.process.rlimit(resource.RLIMIT_NOFILE)
+    used = set(map(int, os.listdir(f"/proc/{relay.process.pid}/fd")))
+    free = sorted(set(range(max(used) + 3)) - used)
+    relay.process.rlimit(resource.RLIMIT_NOFILE, (free[spare], limits[1]))
+    with socket.socket(socket.AF_UNIX) as newcomer:
+        newcomer.connect(str(relay.path))
+        before_s = sum(relay.process.cpu_times()[:2])
+        time.sleep(0.7)
+        assert sum(relay.process.cpu_times()[:2]) - before_s < 0.05
+        assert crosses(app, compositor, wl.words(1, 0, 99))
+        relay.process.rlimit(resource.RLIMIT_NOFILE, limits)
+        assert crosses(newcomer, relay.listener.accept()[0], wl.OPENING)
 
 
 def test_a_gesture_with_no_daemon_holds_nothing(relay):
