@@ -50,6 +50,8 @@ class Commands(click.Group):
             return None
         module = importlib.import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
+        # Its whole first sentence, which click would cut to fit one line of the list.
+        command.short_help = command.get_short_help_str(limit=200)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -137,3 +137,8 @@ def test_record_saves_a_private_trace_that_reads_back(home, daemon, browser, cam
 
 def test_completion(common, camelctl):
     assert "_CAMELCTL_COMPLETE" in camelctl(common, "completion", "zsh")
+
+
+def test_help_cuts_no_commands_summary_short():
+    commands = program("camelctl", "--help").stdout
+    assert "..." not in commands.partition("Commands:")[2]

@@ -1,6 +1,5 @@
 """What `camel-lab replay --browser --client patched` does: traces with and without cameld."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -17,7 +16,7 @@ from camel_lab.traces import TraceGesture
 from cameld.chromium.browser import launch
 from cameld.chromium.saved_page import SavedPage, read_page
 from cameld.chromium.tab import open_tab
-from cameld.profiling.pages import write_pages
+from cameld.profiling.lease import page_files
 from cameld.protocol.client import Client
 from cameld.text import printable
 
@@ -50,8 +49,8 @@ def compare(
 def _read(page: Path | None) -> SavedPage:
     if page:
         return read_page(page)
-    with tempfile.TemporaryDirectory(prefix="camel-lab-") as scratch:
-        return read_page(write_pages(Path(scratch))[0])
+    with page_files(None) as generated:
+        return read_page(generated[0])
 
 
 def _pass(

@@ -59,5 +59,5 @@ def command(socket: Path, file: Path, seconds: float | None, force: bool, as_jso
     if as_json:
         print_json({"file": str(file), "events": counts["events"], "gestures": counts["gestures"]})
     else:
-        saved = f"{counts['gestures']} gestures ({counts['events']} events)"
-        click.echo(f"Saved {saved} in {printable(file)}.")
+        saved = f"gestures: {counts['gestures']}, events: {counts['events']}"
+        click.echo(f"Saved {printable(file)} ({saved}).")

@@ -86,4 +86,4 @@ def _offer_calibration(context: click.Context) -> None:
     ):
         context.invoke(calibrate.command)
     else:
-        click.echo("Run `camelctl calibrate`, or choose a rate: `camelctl smoothness 40`.")
+        click.echo("Run `camelctl calibrate`, or choose a rate: `camelctl smoothness 30`.")
