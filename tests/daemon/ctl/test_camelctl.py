@@ -140,5 +140,6 @@ def test_completion(common, camelctl):
 
 
 def test_help_cuts_no_commands_summary_short():
-    commands = program("camelctl", "--help").stdout
-    assert "..." not in commands.partition("Commands:")[2]
+    _, commands = program("cameld.ctl.main", "--help").stdout.split("Commands:")
+    assert "and if not, what to do next." in " ".join(commands.split())
+    assert "..." not in commands

@@ -16,6 +16,7 @@ from camel_lab.replay.users import find_viewer
 from camel_lab.sim.calibration import sit
 from camel_lab.sim.users import Answerer
 from camel_lab.traces import DEMO, read_gestures
+from cameld import paths
 from cameld.board import board_names, load_board
 from cameld.learn.qoe.retrain import learn
 from cameld.protocol.messages import Pause
@@ -73,6 +74,15 @@ def test_every_board_gets_clocks_from_its_own_tables(trace, name):
     assert result["board"] == name
     for cluster, khz in zip(load_board(name).clusters, row["setting"]["max_khz"], strict=True):
         assert khz in [step.khz for step in cluster.steps]
+
+
+def test_a_board_file_may_list_its_fastest_cluster_first(trace, tmp_path):
+    board = json.loads((paths.MODELS / "boards/odroid-xu3.json").read_text())
+    little, big = board["clusters"]
+    (file := tmp_path / "board.json").write_text(json.dumps(board | {"clusters": [big, little]}))
+    assert figures("replay", trace, "--board", file) == figures("replay", trace)
+    file.write_text(json.dumps(board | {"clusters": [little, little]}))
+    assert "a CPU twice" in lab("replay", trace, "--board", file, exit_code=1)
 
 
 def test_the_table_loses_no_digit_in_a_narrow_terminal_and_a_plot_is_drawn(trace, tmp_path):
@@ -257,6 +267,7 @@ def test_a_running_daemon_is_used_and_learns_nothing(trace, home):
         (("--refresh", "nan"), 2, "from 30 to 240"),
         (("--browser", "--refresh", "120"), 1, "only at 60 Hz"),
         (("--browser", "--page", "lwn-net"), 1, "takes a saved page"),
+        (("--policy", "camel-paper"), 1, "needs training"),
         (("--policy", "fast"), 1, "no policy 'fast'"),
         (("--user", "me"), 1, "neither a file nor one of tolerant"),
         (("--user", "bare.json"), 1, "not what `camelctl export` prints"),

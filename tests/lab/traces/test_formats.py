@@ -229,6 +229,8 @@ def test_the_size_limit(read, monkeypatch):
     monkeypatch.setattr(traces, "MAX_BYTES", 2**20)
     with pytest.raises(UserError, match="limit of 1 MiB"):
         read("#" * (2**20 + 1))
+    with pytest.raises(traces.NotATrace, match="binary"):  # such as a video, beside the traces
+        read("\0" * (2**20 + 1))
 
 
 def test_a_trace_from_camelctl_record(read):

@@ -1,5 +1,6 @@
 """The look that the lab's plots share."""
 
+import warnings
 from pathlib import Path
 
 import matplotlib
@@ -28,6 +29,8 @@ def new_figure(width_in: float, height_in: float) -> Figure:
 
 def save(figure: Figure, path: Path) -> None:
     try:
-        figure.savefig(path, format=path.suffix[1:] or "png")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # in a name; it shows as a box
+            figure.savefig(path, format=path.suffix[1:] or "png")
     except ValueError as error:
         raise UserError(f"cannot draw {path}: {error}") from None

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -87,4 +88,9 @@ def find_board(name: str) -> Board:
     board = load_board(name)
     if not board.clusters:
         raise UserError(f"{name} describes no CPU cluster, so there is nothing to simulate")
-    return board
+    cpus = [cpu for cluster in board.clusters for cpu in cluster.cpus]
+    if len(set(cpus)) < len(cpus):
+        raise UserError(f"{name} lists a CPU twice: give each to one cluster")
+    # A file may follow the CPUs' numbers, but the controller takes the first for the slowest.
+    slowest_first = sorted(board.clusters, key=lambda cluster: cluster.steps[-1].speed)
+    return replace(board, clusters=tuple(slowest_first))

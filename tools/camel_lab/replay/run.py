@@ -51,6 +51,8 @@ def chosen_policies(names: Sequence[str]) -> list[str]:
     """cameld and the reference are always played."""
     wanted = [part.strip().lower() for name in names for part in name.split(",")]
     known = list(policies.POLICIES)
+    if trained := [name for name in wanted if name in policies.TRAINED_POLICIES]:
+        raise UserError(f"{trained[0]} needs training: use `camel-lab evaluate energy --traces`")
     if unknown := [name for name in wanted if name not in (*known, "all")]:
         raise UserError(f"there is no policy {unknown[0]!r}: use all, or any of {', '.join(known)}")
     return list(dict.fromkeys([OURS, REFERENCE, *(known if "all" in wanted else wanted)]))

@@ -112,6 +112,8 @@ def _trace(
 def _read(path: Path) -> str:
     with open(path, "rb") as file:
         data = file.read(MAX_BYTES + 1)
+    if (null := data.find(b"\0")) >= 0:
+        return data[: null + 1].decode(errors="replace")  # enough to refuse it, whatever its size
     if len(data) > MAX_BYTES:
         raise UserError(f"{printable(path)} is over the limit of {MAX_BYTES >> 20} MiB. Split it.")
     return data.decode("utf-8-sig", errors="replace")
