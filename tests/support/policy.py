@@ -4,14 +4,14 @@ import numpy as np
 
 from cameld.board import load_board
 from cameld.policy.controller import Controller
-from cameld.policy.events import Advise, Apply, Decide, Joined, Received, Tick
+from cameld.policy.events import Advise, Apply, Conditions, Decide, Joined, Received, Tick
 from cameld.policy.frontier import frontier
 from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
 from cameld.protocol.messages import KINDS, Frames, Gesture, Hello, Page
 
 BOARD = load_board("odroid-xu3")
-CAPS = [level.setting.max_khz for level in frontier(BOARD)]
+CAPS = [level.parked.max_khz for level in frontier(BOARD)]
 PATCHED = Hello(1, can_drop_events=True, reports_frames=True)
 
 
@@ -43,12 +43,13 @@ def models(calibrated=True):
 class Bench:
     """Keeps the time, and the state that the actions leave the hardware in."""
 
-    def __init__(self, hello=PATCHED, board=BOARD, margin=0.1, **features):
+    def __init__(self, hello=PATCHED, board=BOARD, margin=0.1, scheduling="cap-aware", **features):
         self.controller = Controller(board, Tuning(margin=margin))
         self.now_s = 0.0
         self.setting = None
         self.decision = None
         self.table = None
+        self.handle(Conditions(scheduling=scheduling))
         self.join(0, hello, **features)
 
     @property

@@ -128,7 +128,7 @@ class Controller:
                 return self._advise([client])
             case Joined():
                 self._join(event)
-                return self._advise([event.client]) + self._reconsider(now_s)
+                return self._reconsider(now_s) + self._advise([event.client])
             case Choppy(client, page):
                 return self._complaint(client, page, now_s)
             case Erased(client):
@@ -144,7 +144,8 @@ class Controller:
                 return self._arbitrate()
             case Conditions():
                 self._conditions = event
-                return self._advise(self._clients) + self._reconsider(now_s)
+                self._level_table.scheduling = event.scheduling
+                return self._reconsider(now_s) + self._advise(self._clients)
             case Tuning():
                 self._tuning = event
                 return self._advise(self._clients)
@@ -271,7 +272,7 @@ class Controller:
         trust = active.state.trust[active.kind]  # the clocks may be to blame, not the target
         trust.fall(trust.share / _COMPLAINT_BOOST)
         rejected = Rejected(client, *active.fastest())
-        return [*self._advise([client]), *self._reconsider(now_s), rejected]
+        return [*self._reconsider(now_s), *self._advise([client]), rejected]
 
     def _expire(self, now_s: float) -> list[Action]:
         epilogues: list[Action] = []

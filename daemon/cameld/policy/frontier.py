@@ -2,17 +2,22 @@
 
 A lower frame rate lowers the load, and the kernel's governor lowers the clock to match. That is
 most of the saving. But a browser's frames are uneven, and at a low clock one heavy frame stalls the
-page before the governor has noticed. The governor then overshoots, and moves threads to big cores.
+page before the governor has noticed. The governor then overshoots, and moves threads to big cores,
+where the same work costs two to four times the energy.
 
-So a level holds the slowest cluster in a narrow band of clocks. The floor is high enough that a
-heavy frame does not stall, and the cap stops the overshoot. Bigger clusters are capped just above
-that band. The browser is left free to use them, because on a page that turns out to be heavy the
-scheduler can move a thread up long before a frame report could. The ends differ:
+So the lower levels hold the slowest cluster in a band of clocks. The floor is high enough that a
+heavy frame does not stall, and the cap stops the overshoot. How the browser is kept there depends
+on the kernel's scheduler:
 
-- Where the lowest band has plenty to spare, the browser is confined to that cluster, and the
-  others are left to sleep at their lowest clocks.
-- Where the highest band is not enough, the bigger clusters are only capped. Holding one of them up
-  would make such a page smoother than it is without cameld, but at more energy than that too.
+- A cap-aware one does it unasked, once the bigger clusters are parked at their lowest clocks.
+- Any other might put a thread on a parked core, so the bigger clusters stay as fast as the band.
+  It would also take a full core under a cap for one with room to spare, and leave a heavy thread
+  there. So the band loses its cap.
+- A plain one does not even prefer the cheaper cores, so the browser is confined to them.
+
+Where the highest band is not enough, the bigger clusters are capped and the scheduler is left free.
+Holding one of them up would make such a page smoother than it is without cameld, but at more energy
+than that too.
 
 Levels are compared on a typical frame. A real page scales that work up or down, which moves it
 along the levels but hardly changes their order.
@@ -22,8 +27,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from cameld.board import Board, Setting, Step
-from cameld.predict.fps import home_cluster, step_at
+from cameld.board import Board, Scheduling, Setting, Step
 
 # A typical frame's work in seconds of the profiling host: means over the measured scrolls.
 _THREADS_S = (0.38e-3, 0.50e-3, 0.37e-3, 0.03e-3, 0.28e-3)  # UI, compositor, main, raster, Viz
@@ -32,30 +36,19 @@ _GPU_S = 0.87e-3  # with the desktop's compositor
 _TYPICAL_FPS = 45  # weighs idle power against the energy of a frame
 _LEAST_FPS = 30  # a level that cannot hold this on a typical frame is of no use
 _FINEST = 1.08  # levels closer than this in both speed and power are not worth telling apart
-_BAND = 1.15  # the slowest cluster's cap over its floor
-_ESCAPE = 1.1  # a bigger cluster's cap over that cap
-_GPU_OVER_FLOOR = 3.0  # in speed; a pinch draws twice the pixels of a scroll
-_CONFINED_RESERVE = 1.8  # a browser that cannot move up must have this much more to spare
+_BAND = 1.35  # the slowest cluster's cap over its floor
+_BEYOND = 1.3  # a bigger cluster is called on only for this much more than the slowest can give
+_LITTLE_COST = 0.55  # of a bigger cluster's energy for the same work
+_GPU_OVER_FLOOR = 2.5  # in speed; a pinch draws twice the pixels of a scroll
 _SAME_COST = 1.005  # steps at one voltage cost the same, but for the rounding of their tables
 
 
 class Level(NamedTuple):
-    setting: Setting
+    setting: Setting  # the same on any kernel, so the FPS model predicts it and a profile tries it
+    parked: Setting  # for a cap-aware scheduler
     typical_fps: float  # what it could sustain on a typical frame
     frame_mj: float  # of that frame
     idle_mw: float
-    reserve: float = 1.0  # `typical_fps` and any prediction are divided by this
-
-    @property
-    def confined(self) -> Setting:
-        """With the browser kept in the band, which the FPS model predicts and a profile tries.
-
-        That much a level can promise on any kernel. Before Linux 6.10 the scheduler does not see a
-        cap, and leaves a busy thread where it is.
-        """
-        if len(self.setting.max_khz) == 1:
-            return self.setting
-        return self.setting._replace(renderer_cluster=home_cluster(self.setting))
 
     def power_mw(self, typical_fps: float = _TYPICAL_FPS) -> float:
         return self.idle_mw + self.frame_mj * typical_fps
@@ -66,9 +59,8 @@ def frontier(board: Board) -> tuple[Level, ...]:
     """Slowest and cheapest first. The last level limits nothing."""
     if not board.clusters:
         return ()
-    tops = tuple(cluster.steps[-1].khz for cluster in board.clusters)
-    gpu_khz = board.gpu[-1].khz if board.gpu else None
-    levels = [_level(board, Setting((0,) * len(tops), tops, gpu_khz, None))]
+    tops = [cluster.steps[-1] for cluster in board.clusters]
+    levels = [_capped(board, tops, board.gpu[-1] if board.gpu else None)]
     for level in sorted(_candidates(board), key=lambda each: (-each.typical_fps, each.power_mw())):
         above = levels[-1]
         slower = above.typical_fps / level.typical_fps
@@ -76,44 +68,30 @@ def frontier(board: Board) -> tuple[Level, ...]:
         distinct = min(slower, cheaper) > 1 and max(slower, cheaper) >= _FINEST
         if distinct and level.typical_fps >= _LEAST_FPS:
             levels.append(level)
-    lowest = levels[-1]
-    if lowest.confined != lowest.setting:
-        asleep = (cluster.steps[0].khz for cluster in board.clusters[1:])
-        confined = lowest.confined._replace(max_khz=(lowest.setting.max_khz[0], *asleep))
-        levels.append(_level(board, confined, _CONFINED_RESERVE))
     return tuple(reversed(levels))
 
 
-def setting_for(levels: Sequence[Level], level: int, paced: bool) -> Setting:
+def setting_for(
+    levels: Sequence[Level], level: int, paced: bool, scheduling: Scheduling
+) -> Setting:
     """A floor is paid for by the frames that are not drawn, so at the full rate there is none.
 
     A paced page above the highest band keeps that band's floor, or the governor would slow down
     with the frame rate on the very pages that can least afford it.
     """
-    setting = levels[level].setting
-    if not paced:
-        return setting._replace(min_khz=(0,) * len(setting.min_khz))
-    return setting._replace(min_khz=max(each.setting.min_khz for each in levels[: level + 1]))
+    _, (own_cap, *bigger), gpu_khz, cluster = setting = levels[level].setting
+    if scheduling == "cap-aware":
+        setting = levels[level].parked
+    elif bigger:
+        top = levels[-1].setting.max_khz[0]
+        setting = Setting((), (top, *bigger), gpu_khz, cluster if scheduling == "plain" else None)
+    floors = max(each.setting.min_khz for each in levels[: level + 1])
+    return setting._replace(min_khz=(min(floors[0], own_cap) if paced else 0, *floors[1:]))
 
 
 def typical_fps(speed: float, cores: float) -> float:
     """What so many cores of this speed could sustain on a typical frame."""
     return speed / max(*_THREADS_S, sum(_THREADS_S) / cores)
-
-
-def _candidates(board: Board) -> Iterator[Level]:
-    clusters = [efficient(cluster.steps) for cluster in board.clusters]
-    for floor in clusters[0]:
-        cap = _at_least(clusters[0], floor.speed * _BAND)
-        caps = [cap, *(_at_least(steps, cap.speed * _ESCAPE) for steps in clusters[1:])]
-        floors = (floor.khz, *[0] * len(clusters[1:]))
-        gpu_khz = _at_least(board.gpu, floor.speed * _GPU_OVER_FLOOR).khz if board.gpu else None
-        yield _level(board, Setting(floors, tuple(step.khz for step in caps), gpu_khz, None))
-    beyond = clusters[0][-1].speed * _ESCAPE * _BAND
-    for speed in {step.speed for steps in clusters[1:] for step in steps if step.speed >= beyond}:
-        max_khz = tuple(_at_least(steps, speed).khz for steps in clusters)
-        gpu_khz = _at_least(board.gpu, speed * _GPU_OVER_FLOOR).khz if board.gpu else None
-        yield _level(board, Setting((0,) * len(clusters), max_khz, gpu_khz, None))
 
 
 def efficient(steps: Sequence[Step]) -> list[Step]:
@@ -123,26 +101,53 @@ def efficient(steps: Sequence[Step]) -> list[Step]:
     return [steps[index] for index in (*kept, -1)]
 
 
+def _candidates(board: Board) -> Iterator[Level]:
+    little, *bigger = (efficient(cluster.steps) for cluster in board.clusters)
+    for floor in little:
+        cap = _at_least(little, floor.speed * _BAND)
+        yield _band(board, floor, [cap, *(_at_least(steps, cap.speed) for steps in bigger)])
+    beyond = little[-1].speed * _BEYOND
+    for speed in {step.speed for steps in bigger for step in steps if step.speed >= beyond}:
+        caps = [_at_least(steps, speed) for steps in bigger]
+        most_mj = _LITTLE_COST * min(_mj(cap, 1) for cap in caps)
+        cheap = next((step for step in reversed(little) if _mj(step, 1) <= most_mj), little[0])
+        yield _capped(board, [cheap, *caps], _gpu_for(board, speed))
+
+
+def _band(board: Board, floor: Step, caps: Sequence[Step]) -> Level:
+    slowest, *bigger = board.clusters
+    gpu, lowest = _gpu_for(board, floor.speed), [cluster.steps[0] for cluster in bigger]
+    floors = (floor.khz, *[0] * len(bigger))
+    parked = Setting(floors, _khz([caps[0], *lowest]), gpu.khz if gpu else None, None)
+    confined = parked._replace(max_khz=_khz(caps), renderer_cluster=0 if bigger else None)
+    fps = typical_fps(caps[0].speed, len(slowest.cpus))
+    return Level(confined, parked, fps, *_costs(floor, [floor, *lowest], gpu))
+
+
+def _capped(board: Board, caps: Sequence[Step], gpu: Step | None) -> Level:
+    setting = Setting((0,) * len(caps), _khz(caps), gpu.khz if gpu else None, None)
+    fastest = max(caps, key=lambda step: step.speed)
+    fps = typical_fps(fastest.speed, len(_THREADS_S))
+    return Level(setting, setting, fps, *_costs(fastest, caps, gpu))
+
+
+def _costs(working: Step, idling: Sequence[Step], gpu: Step | None) -> tuple[float, float]:
+    """A typical frame's energy, and the idle power."""
+    gpu_mj, gpu_idle_mw = (_mj(gpu, _GPU_S), gpu.idle_mw) if gpu else (0, 0)
+    idle_mw = sum(step.idle_mw for step in idling)
+    return _mj(working, sum(_THREADS_S)) + gpu_mj, idle_mw + gpu_idle_mw
+
+
+def _gpu_for(board: Board, cpu_speed: float) -> Step | None:
+    return _at_least(board.gpu, cpu_speed * _GPU_OVER_FLOOR) if board.gpu else None
+
+
 def _at_least(steps: Sequence[Step], speed: float) -> Step:
     return next((step for step in steps if step.speed >= speed), steps[-1])
 
 
-def _level(board: Board, setting: Setting, reserve: float = 1.0) -> Level:
-    caps = [step_at(c.steps, khz) for c, khz in zip(board.clusters, setting.max_khz, strict=True)]
-    if home_cluster(setting) is None:
-        usual, work = caps, max(caps, key=lambda step: step.speed)
-        fps = typical_fps(work.speed, len(_THREADS_S))
-    else:
-        slowest, *others = board.clusters
-        work = step_at(slowest.steps, setting.min_khz[0])
-        resting = zip((efficient(each.steps)[0] for each in others), caps[1:], strict=True)
-        usual = [work, *(min(pair, key=lambda step: step.khz) for pair in resting)]
-        fps = typical_fps(caps[0].speed, len(slowest.cpus))
-    frame_mj = _mj(work, sum(_THREADS_S))
-    if setting.gpu_max_khz:
-        usual.append(step_at(board.gpu, setting.gpu_max_khz))
-        frame_mj += _mj(usual[-1], _GPU_S)
-    return Level(setting, fps / reserve, frame_mj, sum(step.idle_mw for step in usual), reserve)
+def _khz(steps: Sequence[Step]) -> tuple[int, ...]:
+    return tuple(step.khz for step in steps)
 
 
 def _mj(step: Step, work_s: float) -> float:

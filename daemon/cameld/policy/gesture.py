@@ -39,6 +39,7 @@ _LEAST_WEIGHED_S = 0.2
 _MOST_OF = 0.7
 _UNWEIGHED_DECAY = 0.85
 _ALMOST = 0.999
+_PINCH_SPARE = 1.3  # a pinch paints the page afresh at each new scale, so its frames are less even
 _SATURATED = 0.6  # of the frames asked for
 _UNREPORTED_CAUTION = 2  # times the headroom
 _MOVE_MJ = 0.3  # assumed: refilling the caches of a renderer that changes cluster
@@ -131,7 +132,8 @@ class ActiveGesture:
         elif hello.reports_frames or conditions.profiled:
             # With no reports a miss goes unseen, so more must be kept in hand.
             caution = 1 if hello.reports_frames else _UNREPORTED_CAUTION
-            self._spare = 1 + tuning.headroom * caution
+            unevenness = _PINCH_SPARE if self.kind == "pinch" else 1
+            self._spare = (1 + tuning.headroom * caution) * unevenness
             self._steer_level(self._wanted(self._asked_fps()) * self._spare, now_s)
         else:
             self.level = None
@@ -151,7 +153,7 @@ class ActiveGesture:
         elif now_s - self._level_since_s >= _MOST_OF * window_s:
             cores = len(self._level_table.board.clusters[0].cpus)
             measured_fps = measured_capacity(self.kind, cpu_s / window_s, frames.fps, cores)
-            predicted_fps = self._capacities()[self.level] * level.reserve
+            predicted_fps = self._capacities()[self.level]
             state.work_scale = revised_scale(state.work_scale, measured_fps / predicted_fps)
 
     def report(self, client: int, frames: Frames, now_s: float) -> Observed | None:
@@ -310,9 +312,10 @@ class ActiveGesture:
     def _worth_descending(self, old: int, new: int, now_s: float) -> bool:
         if new == old or now_s - self._level_since_s < _DWELL_S:
             return False
-        high, low = self._level_table.levels[old], self._level_table.levels[new]
-        moves = low.setting.renderer_cluster != high.setting.renderer_cluster
-        return (high.power_mw() - low.power_mw()) * _DWELL_S > _WRITE_MJ + moves * _MOVE_MJ
+        table = self._level_table
+        was, will = (table.setting(level, self.paced).renderer_cluster for level in (old, new))
+        saved_mj = (table.levels[old].power_mw() - table.levels[new].power_mw()) * _DWELL_S
+        return saved_mj > _WRITE_MJ + (was != will) * _MOVE_MJ
 
     def _share(self) -> float:
         """Of the predicted capacities, going by this page's CPU time and its missed frames."""

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cameld.board import Board
+from cameld.board import Board, Scheduling, Setting
 from cameld.policy.energy import PowerModel
 from cameld.policy.events import RawContext
 from cameld.policy.frontier import Level, setting_for
@@ -39,19 +39,22 @@ class LevelTable:
         self.levels = levels
         self.power = PowerModel(board)
         self.top = len(levels) - 1
-        self.setting = cache(partial(setting_for, levels))
+        self.scheduling: Scheduling = "plain"
+        self._setting = cache(partial(setting_for, levels))
         # At rest: the first input, the speed, is the caller's to fill in.
         self.config_inputs = [config_inputs(board, level.setting, 0) for level in levels]
         # A model that reads no page features gives every page the same answers.
         self.shared: MutableMapping[FpsModel, Sequence[float]] = WeakKeyDictionary()
+
+    def setting(self, level: int, paced: bool) -> Setting:
+        return self._setting(level, paced, self.scheduling)
 
     def capacities(self, model: FpsModel, features: Features) -> Sequence[float]:
         """At each tabled speed in turn, one for each level."""
         rows = np.tile(np.array(self.config_inputs, dtype=np.float32), (len(_SPEEDS_PX_S), 1))
         rows[:, 0] = np.log1p(_SPEEDS_PX_S).repeat(len(self.levels))
         found = model.capacity(features, rows).reshape(len(_SPEEDS_PX_S), -1)
-        usable = found / np.array([level.reserve for level in self.levels], dtype=np.float32)
-        return np.maximum.accumulate(np.fmax(usable, 1), axis=1).ravel().data
+        return np.maximum.accumulate(np.fmax(found, 1), axis=1).ravel().data
 
 
 class PredictionCache:

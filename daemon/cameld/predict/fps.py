@@ -29,7 +29,7 @@ def config_inputs(
         step_at(cluster.steps, khz).speed
         for cluster, khz in zip(board.clusters, setting.max_khz, strict=True)
     ]
-    home = home_cluster(setting)
+    home = setting.renderer_cluster
     cores = _BUSY_THREADS if home is None else len(board.clusters[home].cpus)
     gpu = step_at(board.gpu, setting.gpu_max_khz).speed if setting.gpu_max_khz else _FREE_GPU_SPEED
     return (
@@ -40,13 +40,6 @@ def config_inputs(
         min(cores, _BUSY_THREADS),
         float(setting.renderer_cluster not in (None, cluster_now)),
     )
-
-
-def home_cluster(setting: Setting) -> int | None:
-    """Where the browser is meant to run: the cluster that it is placed on, or that is held up."""
-    if setting.renderer_cluster is not None:
-        return setting.renderer_cluster
-    return next((index for index, khz in enumerate(setting.min_khz) if khz), None)
 
 
 def step_at(steps: tuple[Step, ...], max_khz: int) -> Step:

@@ -111,7 +111,7 @@ class ProfilingLease:
             raise ProtocolError("invalid", f"send a `page`, then a level below {len(levels)}")
         if governor.gesturing:
             raise ProtocolError("not_now", "a gesture is in progress")
-        governor.hold(Held(levels[index].confined, ((client, pages[-1].renderer_pid),)))
+        governor.hold(Held(levels[index].setting, ((client, pages[-1].renderer_pid),)))
         self._hold = _Hold(pages[-1], levels[index], self._loop.now_s(), governor.joules())
 
     def release(self) -> None:
@@ -133,7 +133,7 @@ class ProfilingLease:
             return False
         level = hold.level
         page, features = page_inputs(factory_fps()[tried.kind], hold.page.features)
-        row = config_inputs(self._governor.board, level.confined, tried.speed)
+        row = config_inputs(self._governor.board, level.setting, tried.speed)
         sample = Sample(tried.kind, page, features, row, tried.asked_fps, tried.fps, limited)
         busy_mw = level.power_mw(level.typical_fps) - level.idle_mw
         self.samples.append(ProfileSample(sample, level.idle_mw, busy_mw, hold.measured_mw))

@@ -191,10 +191,29 @@ def test_the_slowest_cluster_is_held_up_only_while_frames_are_paced(work_ms):
     assert demanding.setting.min_khz == stock.setting.min_khz == (0, 0)
 
 
-def test_the_browser_is_confined_only_with_plenty_to_spare():
-    light, usual = (Bench(board=load_board("rk3588"), work_ms=ms) for ms in (0.5, 1.5))
-    light.gesture("begin"), usual.gesture("begin")
-    assert (light.setting.renderer_cluster, usual.setting.renderer_cluster) == (0, None)
+@pytest.mark.parametrize(
+    ("scheduling", "max_khz", "cluster"),
+    [
+        ("cap-aware", (900_000, 200_000), None),
+        ("energy-aware", (1_400_000, 700_000), None),
+        ("plain", (1_400_000, 700_000), 0),
+    ],
+)
+def test_a_light_page_is_kept_on_the_little_cores_as_the_scheduler_allows(
+    scheduling, max_khz, cluster
+):
+    bench = Bench(scheduling=scheduling)
+    bench.gesture("begin")
+    assert bench.setting[:2] == ((600_000, 0), max_khz)
+    assert bench.setting.renderer_cluster == cluster
+
+
+@pytest.mark.parametrize("scheduling", ["cap-aware", "energy-aware", "plain"])
+def test_a_heavy_page_is_left_free_to_use_the_big_cores(scheduling):
+    bench = Bench(scheduling=scheduling, work_ms=1.2)
+    bench.gesture("begin")
+    assert bench.setting.max_khz[1] >= 1_200_000
+    assert bench.setting.renderer_cluster is None
 
 
 def test_a_page_may_shrink_in_mid_gesture():

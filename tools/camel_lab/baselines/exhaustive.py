@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import product
+from typing import get_args
 
 import numpy as np
 
 from camel_lab.sim.engine import Governor, Outcome, Simulation, at_rates
+from camel_lab.sim.fixed_clocks import fixed_clocks
 from camel_lab.sim.scoring import TOLERATED_FRAMES, missing_frames
 from camel_lab.sim.soc import Array
 from camel_lab.sim.workload import Job
-from camel_lab.training.sweep import with_fixed_clocks
-from cameld.board import Board, Setting
-from cameld.policy.frontier import frontier
+from cameld.board import Board, Scheduling, Setting
+from cameld.policy.frontier import frontier, setting_for
 
 _EXTRA_HZ = (2, 5, 12, 30)
 _RETRIED = 8
@@ -21,23 +23,21 @@ _LANES = 6000  # more at once no longer fit the cache
 
 @cache
 def every_setting(board: Board) -> tuple[Setting, ...]:
-    """cameld's levels, and around each the other ways to set its floor, caps and placement."""
+    """cameld's levels and the paper's, and around each the other ways to limit and place."""
     tops = tuple(cluster.steps[-1].khz for cluster in board.clusters)
     gpu_khz = board.gpu[0].khz if board.gpu else None
-    settings = []
-    for level in frontier(board):
-        ours, fixed = level.setting, with_fixed_clocks(level)
-        at_floor = tuple(low or high for low, high in zip(ours.min_khz, ours.max_khz, strict=True))
-        for clocks in (
-            ours,
-            fixed,
-            ours._replace(max_khz=at_floor),
-            ours._replace(min_khz=(0,) * len(tops)),
-            ours._replace(max_khz=tops),
-        ):
-            for cluster in (None, level.confined.renderer_cluster):
-                settings.append(clocks._replace(renderer_cluster=cluster))
-        settings.append(ours._replace(gpu_max_khz=gpu_khz))
+    levels, fixed = frontier(board), fixed_clocks(board)
+    settings = [*fixed, *(each._replace(renderer_cluster=None) for each in fixed)]
+    for index, level in enumerate(levels):
+        for paced, scheduling in product((False, True), get_args(Scheduling)):
+            settings.append(setting_for(levels, index, paced, scheduling))
+        settings += [
+            level.setting,
+            level.parked._replace(renderer_cluster=level.setting.renderer_cluster),
+            level.parked._replace(max_khz=tops),
+            level.parked._replace(max_khz=(tops[0], *level.parked.max_khz[1:])),
+            level.parked._replace(gpu_max_khz=gpu_khz),
+        ]
     return tuple(dict.fromkeys(settings))
 
 

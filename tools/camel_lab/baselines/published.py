@@ -12,6 +12,7 @@ import numpy as np
 from camel_lab.sim.browser import page_message
 from camel_lab.sim.engine import Governor, Outcome, Simulation
 from camel_lab.sim.experiment import Experiment
+from camel_lab.sim.fixed_clocks import fixed_clocks
 from camel_lab.sim.sessions import BrowsingSession
 from camel_lab.sim.soc import Array
 from camel_lab.sim.strokes import REFRESH_HZ, SPEEDS_PX_S, Stroke
@@ -19,9 +20,8 @@ from camel_lab.sim.workload import Job, workloads
 from camel_lab.traces.measurements import PageData
 from camel_lab.training.fps import PRESETS, all_boards
 from camel_lab.training.network import Recipe, fit
-from camel_lab.training.sweep import EVENT_RATES_HZ, add_rate, sweep, with_fixed_clocks
+from camel_lab.training.sweep import EVENT_RATES_HZ, add_rate, sweep
 from cameld.board import Board, Setting
-from cameld.policy.frontier import frontier
 from cameld.policy.predictions import view_at, view_features
 from cameld.predict.fps import config_inputs
 from cameld.predict.network import Network
@@ -120,7 +120,7 @@ def train_phase(pages: Sequence[PageData], kind: Kind, board: Board) -> Setting:
     jobs = [
         Job(load, np.full(REFRESH_HZ, speed)) for load, speed in zip(loads, speeds, strict=True)
     ]
-    settings = [with_fixed_clocks(level) for level in frontier(board)]
+    settings = fixed_clocks(board)
     simulation = Simulation(board, [job for job in jobs for _ in settings], Governor())
     for index, setting in enumerate(settings):
         simulation.limit(slice(index, None, len(settings)), setting)
@@ -135,7 +135,6 @@ def _search(
     speed_px_s: float,
     target_fps: float,
 ) -> tuple[float, Setting]:
-    levels = frontier(experiment.board)
     # A lower event rate cannot meet the target and a higher one costs more, so scoring only this
     # one gives what scoring all eight would.
     rate_hz = float(EVENT_RATES_HZ[target_fps <= EVENT_RATES_HZ].min())
@@ -145,9 +144,9 @@ def _search(
     rows = add_rate(rows, np.full(len(rows), rate_hz))
     fps = network.run(network.vector(session.page.features), rows)[:, 0]
     enough = fps >= min(target_fps, _SATURATED * min(rate_hz, fps.max()))
-    return rate_hz, with_fixed_clocks(levels[int(np.argmax(enough))])
+    return rate_hz, fixed_clocks(experiment.board)[int(np.argmax(enough))]
 
 
 @cache
 def _level_inputs(board: Board) -> Array:
-    return np.array([config_inputs(board, level.confined, 0) for level in frontier(board)])
+    return np.array([config_inputs(board, setting, 0) for setting in fixed_clocks(board)])

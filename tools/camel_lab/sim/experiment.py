@@ -18,6 +18,7 @@ from camel_lab.sim.soc import Array, side_by_side
 from camel_lab.sim.users import User
 from camel_lab.sim.workload import Job
 from cameld.board import Board, Setting
+from cameld.policy.events import Conditions
 from cameld.policy.targets import TargetRule, pacing_pays
 from cameld.policy.tuning import Tuning
 from cameld.predict.fps import FpsModel
@@ -43,6 +44,7 @@ class Scenario:
     calibrated: bool = True  # each simulated user has gone through the real calibration
     qoe: Mapping[Kind, QoeModel] | None = None  # if given, everybody's models instead
     always_paced: bool = False  # even where `camelctl run` would start no relay
+    scheduling: Literal["energy-aware", "cap-aware"] = "cap-aware"
     without: Literal["FPS network", "QoE network", "measured work"] | None = None
     error: assumptions.Error = field(default_factory=assumptions.Error)
     tuning: Tuning = field(default_factory=Tuning)
@@ -99,8 +101,10 @@ class Experiment:
 
     def direct_link(self, session: BrowsingSession) -> DirectLink:
         models = Models(self.fps_models(session), self.qoe(session))
-        reads_cpu_time = self.scenario.without != "measured work"
-        return DirectLink(self.board, models, self.scenario.tuning, reads_cpu_time)
+        scenario = self.scenario
+        conditions = Conditions(scheduling=scenario.scheduling)
+        reads_cpu_time = scenario.without != "measured work"
+        return DirectLink(self.board, models, scenario.tuning, conditions, reads_cpu_time)
 
     def play_turn(self, turn: int, governor: Governor, steer: Steer | None = None) -> Outcome:
         return self._simulation(turn, governor).run(steer)
@@ -148,7 +152,9 @@ class Experiment:
 
     def _simulation(self, turn: int, governor: Governor) -> Simulation:
         board = self.scenario.error(self.board)
-        return Simulation(board, self.jobs(turn), governor, self.refresh_hz)
+        simulation = Simulation(board, self.jobs(turn), governor, self.refresh_hz)
+        simulation.scheduler.follows_caps = self.scenario.scheduling == "cap-aware"
+        return simulation
 
 
 _fps_model = cache(FpsModel)

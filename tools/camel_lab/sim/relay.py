@@ -16,7 +16,7 @@ from camel_lab.sim.strokes import Stroke
 from camel_lab.traces.measurements import PageData
 from cameld.board import Board, Setting
 from cameld.policy.controller import Controller
-from cameld.policy.events import Advise, Apply, Decide, Event, Joined, Received
+from cameld.policy.events import Advise, Apply, Conditions, Decide, Event, Joined, Received
 from cameld.policy.tuning import Tuning
 from cameld.predict.models import Models
 from cameld.protocol.messages import Hello, to_map
@@ -54,11 +54,17 @@ class DirectLink(Link):
     """The daemon's own controller, in this process."""
 
     def __init__(
-        self, board: Board, models: Models, tuning: Tuning, reads_cpu_time: bool = True
+        self,
+        board: Board,
+        models: Models,
+        tuning: Tuning,
+        conditions: Conditions,
+        reads_cpu_time: bool,
     ) -> None:
         self._reads_cpu_time = reads_cpu_time
         self._models = models
         self._controller = Controller(board, tuning)
+        self._controller.handle(conditions, 0.0)
 
     def send(self, message: Message, now_s: float) -> list[Message]:
         request = parse(message)

@@ -18,6 +18,7 @@ class Scheduler:
 
     def __init__(self, soc: Soc) -> None:
         self._soc = soc
+        self.follows_caps = True  # before Linux 6.10, a capped core still counts as a whole one
         shape = THREAD_COUNT, len(soc.gpu_cap)
         self.backlog_s = np.zeros(shape, dtype=np.float32)
         self.busy_ticks = np.zeros(shape, dtype=np.float32)  # since the start
@@ -50,12 +51,13 @@ class Scheduler:
         units = self._units(utilisation)
         least = np.full(units.shape, np.inf, dtype=np.float32)
         cluster = np.zeros_like(self.cluster)
-        for index, capacity in enumerate(soc.read("speed", soc.cap)):
+        capacities = soc.read("speed", soc.cap if self.follows_caps else soc.tops)
+        for index, capacity in enumerate(capacities):
             fits = utilisation * MARGIN <= capacity
             cost = np.where(fits, self._costs[index].take(units), 1e9 / capacity)
             cluster[cost < least] = index
             least = np.minimum(least, cost)
-        self._spill(cluster, utilisation)
+        self._spill(cluster, utilisation, capacities[0] * soc.cores[0] / MARGIN)
         placed = soc.renderer_cluster != UNPLACED
         cluster[BROWSER] = np.where(placed, soc.renderer_cluster, cluster[BROWSER])
         if (moved := cluster != self.cluster).any():
@@ -63,11 +65,9 @@ class Scheduler:
             self._index_members()
             self.backlog_s += moved * np.float32(assumptions.MIGRATION_S) * self.speeds()
 
-    def _spill(self, cluster: Array, utilisation: Array) -> None:
+    def _spill(self, cluster: Array, utilisation: Array, room: Array) -> None:
         """Threads that each fit the slowest cluster may not fit it together: the heaviest go up."""
-        soc = self._soc
-        room = soc.read("speed", soc.cap)[0] * soc.cores[0] / MARGIN
-        for _ in range(THREAD_COUNT if len(soc.clusters) > 1 else 0):
+        for _ in range(THREAD_COUNT if len(self._soc.clusters) > 1 else 0):
             here = utilisation * (cluster == 0)
             crowded = np.flatnonzero(here.sum(axis=0) > room)
             if not len(crowded):

@@ -54,6 +54,7 @@ class Soc:
         self.cores = np.array([[len(cluster.cpus)] for cluster in board.clusters], np.float32)
         self.has_gpu = bool(board.gpu)
         self.top_speed = max(float(cluster.speed.max()) for cluster in self.clusters)
+        self.tops = np.array([[cluster.top] for cluster in self.clusters])
         count = len(self.clusters)
         # Indices into the tables, a row per lane; the names below are views of its columns.
         self.limits = np.asfortranarray(np.tile(self.indices(None), (lanes, 1)))

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from camel_lab.sim.engine import Governor, Simulation
+from camel_lab.sim.fixed_clocks import fixed_clocks
 from camel_lab.sim.soc import TICK_HZ, Array
 from camel_lab.sim.strokes import REFRESH_HZ
 from camel_lab.sim.workload import Job, workloads
 from camel_lab.traces.measurements import PageData
 from camel_lab.training.network import Examples
-from cameld.board import Board, Setting
+from cameld.board import Board
 from cameld.errors import UserError
-from cameld.policy.frontier import Level, frontier
+from cameld.policy.frontier import frontier
 from cameld.policy.tuning import Tuning
 from cameld.predict.fps import config_inputs
 from cameld.predict.work import measured_capacity
@@ -49,14 +50,6 @@ def add_rate(rows: Array, event_hz: Array) -> Array:
     return np.column_stack([rows, np.log(event_hz)]).astype(np.float32)
 
 
-def with_fixed_clocks(level: Level) -> Setting:
-    """The paper places the browser and sets its clock outright, where cameld leaves a band."""
-    setting = level.confined
-    pairs = zip(setting.min_khz, setting.max_khz, strict=True)
-    floors = tuple(cap if floor or not any(setting.min_khz) else 0 for floor, cap in pairs)
-    return setting._replace(min_khz=floors)
-
-
 def sweep(
     pages: Sequence[PageData],
     kind: Kind,
@@ -88,10 +81,9 @@ def sweep(
         simulation = Simulation(board, jobs, Governor(), refresh_hz, REFRESH_HZ)
         if not capacity:
             simulation.rate_hz[:] = random.choice(EVENT_RATES_HZ, len(jobs))
-        levels = frontier(board)
+        settings = fixed_clocks(board) if pin else [level.setting for level in frontier(board)]
         for lane, speed in enumerate(speeds):
-            level = levels[random.integers(len(levels))]
-            setting = with_fixed_clocks(level) if pin else level.confined
+            setting = settings[random.integers(len(settings))]
             now = int(random.integers(len(board.clusters)))
             simulation.limit(lane, setting)
             simulation.scheduler.start_browser_on(lane, now)
@@ -130,7 +122,7 @@ def _weigh(
     ]
     simulation = Simulation(board, others, Governor())
     simulation.rate_hz[:] = _USUAL_FPS
-    simulation.limit(slice(None), level.setting)
+    simulation.limit(slice(None), level.parked)
     shown_fps, cores = simulation.run().fps, len(board.clusters[0].cpus)
     readings = zip(simulation.cpu_s(slice(None)), shown_fps, strict=True)
     return (

@@ -30,6 +30,8 @@ SCENARIOS = {
     "CPUs twice as fast as described": Scenario(error=Error(cpu_speed=2)),
     "the same, without measured work": Scenario(without="measured work", error=Error(cpu_speed=2)),
     "GPU half as fast, at twice the power": Scenario(error=Error(gpu_speed=0.5, gpu_power=2)),
+    "a kernel before 6.10": Scenario(scheduling="energy-aware"),
+    "no idle power": Scenario(error=Error(idle_power=0)),
     "twice the idle power": Scenario(error=Error(idle_power=2)),
     "our own CPU time doubled": Scenario(error=Error(own_work=2)),
 }
@@ -123,10 +125,11 @@ def play_all(
 def _in_scenario(
     label: str, experiments: Sequence[Experiment], scenario: Scenario, usual: scores.Gestures
 ) -> scores.Scores:
-    """schedutil is played again only if the board differs."""
+    """schedutil is played again only if the board or its kernel differs."""
     same_board = replace(scenario.error, own_work=1) == Error()
+    same_kernel = scenario.scheduling == Scenario().scheduling
     changed = (replace(each, scenario=scenario) for each in experiments)
-    names = ("cameld",) if same_board else _PAIR
+    names = ("cameld",) if same_board and same_kernel else _PAIR
     return scores.score(usual | play_all(label[0].upper() + label[1:], changed, names))
 
 

@@ -62,7 +62,7 @@ def play(
         Job(pages[each.page][1], np.full(REFRESH_HZ, each.speed_px_s), trace_offset=7 * lane)
         for lane, each in enumerate(plays)
     ]
-    settings = [frontier(described)[each.level].confined for each in plays]
+    settings = [frontier(described)[each.level].setting for each in plays]
     simulation = Simulation(built, jobs, Governor(), REFRESH_HZ)
     simulation.rate_hz[:] = [each.event_hz for each in plays]
     for lane, setting in enumerate(settings):
