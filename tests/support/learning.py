@@ -8,13 +8,13 @@ import numpy as np
 
 from cameld.board import load_board
 from cameld.policy.feedback import missed
-from cameld.policy.frontier import frontier
+from cameld.policy.frontier import frontier, setting_for
 from cameld.predict.fps import config_inputs
 from cameld.protocol.messages import Frames, Gesture, Page
 from cameld.store.fps import Sample, factory_fps, page_inputs
 
 BOARD = load_board("odroid-xu3")
-_BY_CAPS = {level.setting.max_khz: level.setting for level in frontier(BOARD)}
+_LEVELS = frontier(BOARD)
 _SEQ = itertools.count(1)
 
 
@@ -46,6 +46,18 @@ def samples(speed, kind="scroll", pages=range(6), each=14, noise=0.05, seed=0):
     return found
 
 
+def _level_in(setting):
+    """Bands can differ in nothing but their floors, and without floors the highest is in force."""
+    floored = setting["min_khz"][0] > 0
+    asked = tuple(setting["min_khz"]), tuple(setting["max_khz"])
+    return next(
+        _LEVELS[index]
+        for index in reversed(range(len(_LEVELS)))
+        for scheduling in ("plain", "cap-aware")
+        if setting_for(_LEVELS, index, floored, scheduling)[:2] == asked
+    )
+
+
 def browse_slowly(client, wait=time.sleep, pages=range(6), speed=0.4, window_s=0.12, features=page):
     """Scroll each page once, reporting what a slower board would show. Counts missed reports."""
     factory_fps()  # on an emulated board, loading them would outlast a silent gesture
@@ -56,7 +68,7 @@ def browse_slowly(client, wait=time.sleep, pages=range(6), speed=0.4, window_s=0
         decision = client.gesture(Gesture(number, next(_SEQ), "scroll", "begin", 2000.0))
         wait(0.25)  # a miss at the very start is taken for a page that is loading
         for _ in range(2):
-            row = config_inputs(BOARD, _BY_CAPS[tuple(client.status()["setting"]["max_khz"])], 2000)
+            row = config_inputs(BOARD, _level_in(client.status()["setting"]).setting, 2000)
             fps = min(capacity("scroll", features(number), row, speed), decision.target_fps)
             misses += missed(decision.target_fps, fps, window_s)
             wait(window_s)  # the service takes no window that is longer than its setting

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cameld.board import Board, Setting, Step
+from cameld.policy.costs import MESSAGE_S, PLACEMENT_S, WAKE_UP_S, relay_s
 from cameld.policy.frontier import efficient
 from cameld.predict.fps import step_at
 from cameld.predict.work import whole_frames
@@ -38,18 +39,12 @@ _THREADS_MS: dict[Kind, tuple[float, ...]] = {
 _GPU_MS: dict[Kind, float] = {"scroll": 0.66, "fling": 0.60, "pinch": 1.27}
 _DESKTOP_CPU_MS, _DESKTOP_GPU_MS = 0.08, 0.18  # the desktop's compositor
 
-# cameld's own work, in seconds of that host, as `camel-lab bench` and `evaluate browsers` find it.
-_RELAY_SECOND_S, _RELAY_FRAME_S = 5800e-6, 56e-6
-_WAKE_UP_S = 350e-6
-_MESSAGE_S = 80e-6
-_PLACEMENT_S = 850e-6  # to confine a browser by affinity, and as much again to let it go
-
 _SCHEDULER_MARGIN = 1.25  # with less room than this, Linux raises the clock or moves the thread up
-_SEEN_OF_MEAN, _SEEN_FRAMES = 0.89, 8.7  # a thread's utilisation: of its load, plus frames' work
+_SEEN_OF_MEAN, _SEEN_FRAMES = 0.89, 3.5  # a thread's utilisation: of its load, plus frames' work
 _SPREAD = 0.28  # of its logarithm
 _MEAN_OVER_TYPICAL = 1.08  # heavy pages are further from the median than light ones
 _GPU_MARGIN = 1.14
-_GPU_AT_TOP = 0.07  # the share of its work that is done at the cap, to which its governor jumps
+_GPU_AT_TOP = 0.05  # the share of its work that is done at the cap, to which its governor jumps
 _LOST_WHEN_FULL = 0.29  # the share of frames that are late, and never drawn, on a core with no room
 _DEVIATES = np.array([NormalDist().inv_cdf((index + 0.5) / 10) for index in range(10)])
 _MOST_CURVES = 256
@@ -93,17 +88,17 @@ class Usage:
         self._seconds[setting, fps, full_fps] += seconds
 
     def count_message(self, *, woke: bool) -> None:
-        self._daemon_s += _MESSAGE_S + _WAKE_UP_S * woke
+        self._daemon_s += MESSAGE_S + WAKE_UP_S * woke
 
     def estimate(self) -> Estimate:
         total_s, mj, reference_mj = sum(self._seconds.values()), 0.0, 0.0
         if self._model.known and total_s:
             at = partial(self._model.at, self._kind, self._refresh_hz)
             placed = any(each and each.renderer_cluster is not None for each, _, _ in self._seconds)
-            daemon_share = (self._daemon_s + 2 * _PLACEMENT_S * placed) / total_s
+            daemon_share = (self._daemon_s + 2 * PLACEMENT_S * placed) / total_s
             for (setting, fps, full_fps), seconds in self._seconds.items():
                 mw, own_mw = at(setting, fps)
-                relay_share = (_RELAY_SECOND_S + _RELAY_FRAME_S * fps) * self._relayed
+                relay_share = relay_s(1, fps) * self._relayed
                 mj += seconds * (mw + own_mw * (daemon_share + relay_share))
                 reference_mj += seconds * at(None, full_fps)[0]
         return Estimate(total_s, mj / 1000, reference_mj / 1000)

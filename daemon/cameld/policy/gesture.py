@@ -292,7 +292,7 @@ class ActiveGesture:
         if rule.chosen_fps is not None:
             self.reason = "the user's own choice"
         else:
-            self.reason = "an uncertain target's high end" if uncertain else "the predicted target"
+            self.reason = "an uncertain target" if uncertain else "the predicted target"
 
     def _set_rate(self, rate_hz: float, now_s: float) -> None:
         if rate_hz != self.rate_hz:

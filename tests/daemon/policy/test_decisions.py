@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from cameld.board import Board, load_board
+from cameld.board import Board
 from cameld.policy import client
 from cameld.policy.events import (
     Apply,

@@ -6,12 +6,12 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from camel_lab.sim import assumptions
 from camel_lab.sim.engine import Governor, Simulation
 from camel_lab.sim.workload import Job, workloads
 from camel_lab.traces import measurements
 from cameld import paths
 from cameld.board import Board, Cluster, Step
+from cameld.policy.costs import relay_s
 
 HOST = Board("host", (Cluster(tuple(range(8)), "host", (Step(1, 1, 1000),)),))  # a joule a second
 
@@ -45,6 +45,5 @@ def test_pacing_saves_what_was_measured(loads, refresh_hz, fps):
         simulation.rate_hz[:] = rate_hz
         return simulation.run().joules.mean()
 
-    relay_s = assumptions.RELAY_SECOND_S + assumptions.RELAY_FRAME_S * fps
-    share = (cpu_s(fps) + relay_s) / cpu_s(refresh_hz)
+    share = (cpu_s(fps) + relay_s(1, fps)) / cpu_s(refresh_hz)
     assert share == pytest.approx(measured_share(refresh_hz, fps), abs=0.05)

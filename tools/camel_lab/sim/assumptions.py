@@ -43,16 +43,10 @@ RASTER_SLACK_S = 0.25  # tiles are painted ahead, so raster may fall this far be
 # machine, so each cost is taken as a share of the browser's, and scaled to the profiling host.
 # This share of a frame's work at 60 Hz goes on whatever the frame rate, for input and timers.
 UNPACED_SHARE = 0.32
-# The rest are in host seconds. The GPU takes its usual part of the desktop compositor's work.
-DESKTOP_FRAME_S = 260e-6
-RELAY_SECOND_S = 5800e-6  # for each second of a gesture
-RELAY_FRAME_S = 56e-6
-WAKE_UP_S = 350e-6  # the daemon's, whose caches are cold each time
-MESSAGE_S = 80e-6
+DESKTOP_FRAME_S = 260e-6  # in host seconds, of which the GPU takes its usual part
 
-# Measured one by one, in host seconds.
+# Measured one by one, in host seconds. Our other costs are in `cameld.policy.costs`.
 PAGE_MESSAGE_S = 1700e-6  # with features, from `camel-lab bench`
-PLACEMENT_S = 850e-6  # to confine Chromium by affinity, and as much again to let it go
 # For a page's features, by client: the two that the models read, or all of them for each viewport.
 EXTRACTION_S = {"relay": 0.0, "extension": 0.010, "patched": 0.053}
 

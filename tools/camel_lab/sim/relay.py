@@ -15,6 +15,7 @@ from camel_lab.sim.engine import Simulation, Steer
 from camel_lab.sim.strokes import Stroke
 from camel_lab.traces.measurements import PageData
 from cameld.board import Board, Setting
+from cameld.policy import costs
 from cameld.policy.controller import Controller
 from cameld.policy.events import Advise, Apply, Conditions, Decide, Event, Joined, Received
 from cameld.policy.tuning import Tuning
@@ -125,8 +126,7 @@ class Relay:
         self._link.ended(now_s)
         self._began_s = now_s + _PAUSE_S
         if self._client != "patched":
-            self._pacing_s += assumptions.RELAY_SECOND_S * self._stroke.seconds
-            self._pacing_s += assumptions.RELAY_FRAME_S * simulation.shown[:, lane].sum()
+            self._pacing_s += costs.relay_s(self._stroke.seconds, simulation.shown[:, lane].sum())
         spent_s = self._pacing_s, self._daemon_s
         self._pacing_s = self._daemon_s = 0.0
         return spent_s
@@ -144,7 +144,7 @@ class Relay:
         outgoing, self._conversation.outgoing = self._conversation.outgoing, []
         # A relay introduces itself once, when the browser starts, and not for each page.
         if of_gestures := sum(message["type"] in ("gesture", "frames") for message in outgoing):
-            self._daemon_s += assumptions.WAKE_UP_S + assumptions.MESSAGE_S * of_gestures
+            self._daemon_s += costs.WAKE_UP_S + costs.MESSAGE_S * of_gestures
         for message in outgoing:
             if message["type"] == "page" and self._client != "relay":
                 self._daemon_s += assumptions.PAGE_MESSAGE_S
@@ -159,7 +159,7 @@ class Relay:
             before = _placed(self._link.setting)
             for reply in self._link.send(message, now_s):
                 self._conversation.hear(reply)
-            self._daemon_s += assumptions.PLACEMENT_S * (_placed(self._link.setting) != before)
+            self._daemon_s += costs.PLACEMENT_S * (_placed(self._link.setting) != before)
 
 
 def _placed(setting: Setting | None) -> int | None:

@@ -13,6 +13,7 @@ from cameld.protocol.messages import Kind
 
 FOLDS = 3
 _GAIN = 0.95  # the share of the held-back error that may remain
+_LEAST_GAIN = 0.002  # a smaller fall in that error comes of fitting noise
 _FORGETTING = 0.03  # the most that the error on earlier samples may rise
 _FEWEST_SCORES = 10  # with fewer there is no 90% quantile
 
@@ -58,7 +59,7 @@ def review(start: Weights, current: Weights, table: Table, new: Array) -> Review
     in_use = capacity(current, table)
     before, after = (error(each[new], table.select(new)) for each in (in_use, held_back))
     change = f"error on held-back pages {before:.1%} before, {after:.1%} after"
-    if after >= before * _GAIN:
+    if after >= min(before * _GAIN, before - _LEAST_GAIN):
         return Review(None, ASSUMED, f"kept: a new model did no better ({change})")
     candidate = fine_tune(start, table)
     fitted = capacity(candidate, table)

@@ -1,0 +1,14 @@
+"""cameld's own work, in seconds of the profiling host. The estimate and the simulator charge it."""
+
+# `camel-lab evaluate browsers --part curve`, as a share of the browser's work in the same run.
+RELAY_SECOND_S = 5800e-6  # for each second of a gesture
+RELAY_FRAME_S = 56e-6
+
+# `camel-lab bench`.
+WAKE_UP_S = 350e-6  # the daemon's, whose caches are cold each time
+MESSAGE_S = 80e-6
+PLACEMENT_S = 850e-6  # to confine Chromium by affinity, and as much again to let it go
+
+
+def relay_s(seconds: float, frames: float) -> float:
+    return RELAY_SECOND_S * seconds + RELAY_FRAME_S * frames
