@@ -24,7 +24,6 @@ from typing import NoReturn
 from cameld.errors import UserError
 from cameld.hardware.cpuset import MAIN, MOUNT, RENDER, UNIT_PREFIX
 from cameld.hardware.processes import cgroup_of
-from cameld.relay.start import start
 from cameld.text import printable
 
 _COMMAND = "CAMELD_RUN_COMMAND"  # not as arguments, in which systemd-run would expand `$NAME`
@@ -64,6 +63,8 @@ def _enter() -> NoReturn:
 def _browse(command: Sequence[str], daemon: Path) -> NoReturn:
     variables = {}
     try:
+        from cameld.relay.start import start  # slow, and not needed before the scope is entered
+
         variables = start(command, daemon)
     except Exception as error:  # even a fault of ours must not keep the browser from starting
         why = error if isinstance(error, UserError) else f"it failed with {error!r}"

@@ -1,6 +1,6 @@
 import pytest
 
-from camel_lab.browsers.evaluation import mixed, report, scrolling
+from camel_lab.browsers.evaluation import costs, mixed, report, scrolling
 from cameld.errors import UserError
 
 
@@ -18,6 +18,26 @@ def test_every_page_weighs_the_same_and_our_own_time_is_charged():
     assert (case["fps"], case["unpaced_fps"]) == (30, 60)
     overall = report.summary({"cases": [case]})["cases"]
     assert (overall["saved_pages"], overall["live_pages"]) == pytest.approx((0.5, 0))
+
+
+def curve_point(gesture, inputs_hz, fps):
+    """Its gesture fills four fifths of the turn."""
+    relay_ms = 0.8 * (0.1 * fps + 0.04 * inputs_hz + 1)
+    rates = {"fps": fps, "frames_per_s": 0.8 * fps, "inputs_per_s": 0.8 * inputs_hz}
+    about = {"browser": "chromium", "gesture": gesture, "target_fps": fps}
+    return about | rates | {"cpu_ms_per_s": {"relay": relay_ms}}
+
+
+def test_the_relays_costs_are_recovered_from_the_curve():
+    drags = [curve_point("drag", 120, fps) for fps in (20, 30, 60)]
+    wheels = [curve_point("wheel", 10, fps) for fps in (20, 30, 60)]
+    unrelayed = drags[0] | {"target_fps": None, "cpu_ms_per_s": {"relay": 0}}
+    assert costs.relay_costs([unrelayed]) == {}
+    both = costs.relay_costs([unrelayed, *drags, *wheels])["chromium"]
+    assert both == {"frame_us": 100, "input_us": 40, "second_us": 1000 + 40 * 65, "error": 0}
+    assert "40 µs an input event" in costs.describe("chromium", both)
+    one = costs.relay_costs(drags)["chromium"]
+    assert (one["frame_us"], one["input_us"], one["second_us"]) == (100, None, 5800)
 
 
 def test_a_case_in_which_nothing_moved_is_an_error_and_no_saving():

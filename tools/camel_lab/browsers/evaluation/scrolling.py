@@ -109,6 +109,7 @@ def _turn(page: Page, gesture: Gesture, played: Played) -> Json:
         "live": page.scripts,
         "fps": rate_hz([time_s for time_s in played.seen.frames_s if start_s <= time_s <= end_s]),
         "frames": len(played.seen.frames_s),
+        "inputs": len(played.seen.inputs_s),
         "seconds": played.end_s - played.start_s,
         "distance_px": played.distance_px,
         "cpu_s": played.cpu_s,
@@ -158,6 +159,7 @@ def points(cases: Sequence[Json]) -> Iterator[Json]:
             "target_fps": target_fps,
             "fps": round(median(turn["fps"] for turn in turns), 1),
             "frames_per_s": round(sum(turn["frames"] for turn in turns) / seconds, 1),
+            "inputs_per_s": round(sum(turn["inputs"] for turn in turns) / seconds, 1),
             "cpu_ms_per_s": {
                 part: round(1e3 * sum(turn["cpu_s"][part] for turn in turns) / seconds, 1)
                 for part in turns[0]["cpu_s"]

@@ -72,19 +72,25 @@ def command(
     Runs them on headless compositors, with a real daemon on a simulated board. Needs root, an
     idle machine and about 18 minutes. The first run also fetches the compositors.
     """
-    from camel_lab.browsers.evaluation import report, study
+    from camel_lab.browsers.evaluation import costs, report, study
+    from camel_lab.browsers.profiling.host import processor
 
     rows: dict[str, list[dict[str, Any]]] = {}
     result: dict[str, Any] = {}
     for name, row in study.run(["quick"] if quick else parts, browsers, gestures, pages, rounds):
         rows.setdefault(name, []).append(row)
-        result = {"basis": "measured", "summary": report.summary(rows), **rows}
+        result = {"basis": "measured", "processor": processor(), "summary": report.summary(rows)}
+        if "curve" in rows:
+            result["relay_costs"] = costs.relay_costs(rows["curve"])
+        result |= rows
         click.echo(report.describe(name, row), err=as_json)
         if out:
-            out.write_text(json.dumps(result) + "\n")
+            out.write_text(json.dumps(result, indent=1) + "\n")
     if not rows:
         raise click.UsageError("None of these parts plays these gestures in these browsers.")
     if as_json:
         print_json(result)
     else:
-        click.echo("\n".join(["All measured.", *report.describe_summary(result["summary"])]))
+        fitted = [costs.describe(*each) for each in result.get("relay_costs", {}).items()]
+        lines = ["All measured.", *report.describe_summary(result["summary"]), *fitted]
+        click.echo("\n".join(lines))
