@@ -14,7 +14,7 @@ from cameld.hardware.devices import Device, list_devices
 from cameld.hardware.energy import find_meter
 from cameld.hardware.owners import Owners
 from cameld.hardware.supplies import read_power
-from cameld.hardware.sysfs import CPU, format_cpus, read_cpus, read_int, read_line
+from cameld.hardware.sysfs import CPU, format_cpus, read_cpus, read_int, read_ints, read_line
 from cameld.hardware.thermal import is_cooling
 
 _FIXED_GOVERNORS = {"performance", "powersave", "userspace"}
@@ -155,12 +155,11 @@ def _check_device(root: Path, device: Device) -> Iterator[Finding]:
                 "firmware set it while cameld ran, cameld paces frames but leaves this clock "
                 "alone. `camelctl status` says which."
             )
-            yield Finding(
-                "note",
-                "cap",
-                f"{capped}. {outcome}",
-                f"If you do not want the cap: echo {device.steps[-1]} | sudo tee {device.cap}",
-            )
+            fix = f"If you do not want the cap: echo {device.steps[-1]} | sudo tee {device.cap}"
+            ordinary = read_ints(device.cap.with_name("scaling_available_frequencies"))
+            if cap == max(ordinary, default=None):
+                fix = f"It shuts out just boost: switch boost off, and cameld caps below it. {fix}"
+            yield Finding("note", "cap", f"{capped}. {outcome}", fix)
     if floor is not None and floor > device.steps[0] + device.slack:
         mhz = floor // device.per_khz // 1000
         yield Finding(

@@ -68,7 +68,8 @@ class DeviceClock:
         self._yielded = False  # somebody wrote during this gesture, so the rest of it is theirs
 
     def fit(self, device: Device, top: int) -> None:
-        self.device, self.top = device, top
+        self.device = self._owners.device = device
+        self.top = top
         self._plans.clear()
 
     @property

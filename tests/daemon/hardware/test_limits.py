@@ -1,6 +1,7 @@
 """Limits that are not ours: an operator's, the firmware's, the kernel's, and boost."""
 
 import json
+import os
 import time as real_time
 
 import pytest
@@ -180,6 +181,41 @@ def test_tlp_vouches_for_the_cap_of_its_current_profile_and_no_other(kernel, sta
     machine.apply(big(900_000), ())
     machine.release()
     assert (kernel.requests[CAP], left_alone(machine)) == (2_000_000, {"cpu4-7": "cap"})
+
+
+@pytest.mark.parametrize("why_not", ["written since", "has read looser", "boost has come"])
+def test_tlps_files_do_not_make_a_cap_of_the_kernels_permanent(boosted, start, time, why_not):
+    cap, tree = "policy0/scaling_max_freq", boosted.tree
+    run_tlp(tree, "1", MAX_FREQ_ON_BAT=9_999_999 if why_not == "boost has come" else 1_800_000)
+    if why_not == "written since":
+        os.utime(tree.root / "run/tlp/last_pwr", (0, 0))
+    if why_not == "has read looser":
+        run_tlp(tree, "1", MAX_FREQ_ON_BAT=1_416_000)
+        boosted.heat("policy0", 1_608_000, visibly=False)
+        machine = start(tree.root)
+        boosted.heat("policy0", 1_416_000, visibly=False)
+    else:
+        boosted.boost(False)
+        machine = start(tree.root)
+        boosted.boost(True)
+        boosted.heat("policy0", 1_800_000, visibly=False)
+        boosted.write(cap, 9_999_999)
+    time.run(machine, 10)
+    machine.apply(Setting((0,), (816_000,), None, None), ())
+    machine.release()
+    boosted.heat("policy0", None)
+    assert boosted.range("policy0")[1] == 1_992_000
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['CPU_SCALING_MAX_FREQ_ON_BAT="' + "9" * 5000 + '"', "\n" * 3_000_000, "\0\u0663=\xff"],
+    ids=["long number", "blank lines", "not text"],
+)
+def test_nonsense_in_tlps_settings_vouches_for_nothing(kernel, start, text):
+    kernel.tree.write({"/run/tlp/run.conf": text, "/run/tlp/last_pwr": "1"})
+    kernel.write(CAP, 1_200_000)
+    assert left_alone(start()) == {"cpu4-7": "cap"}
 
 
 def test_we_cap_and_learn_above_a_floor_of_unknown_owner(kernel, start):
@@ -386,15 +422,34 @@ def boosted(tmp_path, monkeypatch):
     return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)
 
 
-@pytest.mark.parametrize("hot", [False, True])
-def test_we_cap_below_boost_that_the_kernel_never_reaches(boosted, start, time, hot):
-    boosted.heat("policy0", 1_800_000, visibly=hot)
+@pytest.mark.parametrize("whose", ["operator", "firmware"])
+def test_a_cap_that_shuts_out_just_boost_is_neither_lost_nor_kept(boosted, start, time, whose):
+    if whose == "operator":
+        boosted.write("policy0/scaling_max_freq", 1_800_000)
+    else:
+        boosted.heat("policy0", 1_800_000, visibly=False)
     machine = start(boosted.tree.root)
+    time.run(machine, 10)
+    machine.apply(Setting((0,), (816_000,), None, None), ())
+    machine.release()
+    boosted.heat("policy0", None)
+    assert boosted.range("policy0")[1] == (1_800_000 if whose == "operator" else 1_992_000)
+
+
+@pytest.mark.parametrize("remedy", ["switch boost off", "cpufrequtils"])
+def test_we_cap_below_boost_that_the_kernel_never_reaches(boosted, start, time, remedy):
+    boosted.heat("policy0", 1_800_000, visibly=False)
+    assert "switch boost off" in str(examine(boosted.tree.root)["findings"])
+    if remedy == "cpufrequtils":
+        boosted.tree.write({"/etc/default/cpufrequtils": "MAX_SPEED=1800000"})
+    machine = start(boosted.tree.root)
+    if remedy == "switch boost off":
+        boosted.boost(False)
     time.run(machine)
     machine.apply(Setting((0,), (816_000,), None, None), ())
-    assert boosted.range("policy0")[1] == (1_800_000 if hot else 816_000)
+    assert boosted.range("policy0")[1] == 816_000
     machine.release()
-    assert (boosted.range("policy0")[1], boosted.is_open()) == (1_800_000, hot)
+    assert boosted.range("policy0")[1] == 1_800_000
 
 
 @pytest.mark.parametrize("killed", [False, True])
