@@ -78,7 +78,7 @@ class Machine:
         self.all_cpus = frozenset(os.sched_getaffinity(0))
         self._journal = journal = None if dry_run else Journal(root, journal_dir)
         self._clocks: Clocks | None = None
-        self._placement = Placement(journal, self._faults) if journal else None
+        self._placement = Placement(journal, self._faults, now_s) if journal else None
         self._writes = Writes()
         self.release()  # whatever an earlier daemon left
         # Listen before looking, or a change between the two would be missed.

@@ -5,7 +5,7 @@ and never before one (`set`). A process in a scope made by `camelctl run` is con
 scope's cpuset, with one write for all of them. Any other is confined by affinity.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from cameld.hardware.sysfs import format_cpus
 
 _SUBJECT = "placement"
 _MAX_REFRESHED = 4  # browsers of one client, latest first
+_NAMING_S = 0.5  # by when a new process has its own command line, and no longer its parent's
 
 Target = Process | Leaf
 
@@ -44,19 +45,24 @@ class _Look:
 
     targets: dict[Process, Target]
     visited: set[int]
-    last_pid: int  # no process up to this one has escaped it; 0 if that is not certain
+    last_pid: int  # the newest process that it has allowed for; 0 if the kernel does not say
+    birth_s: float  # when the browser was last seen to have started one
+    searched_s: float
 
-    def catch_up(self) -> bool:
-        """Whether it still stands, since the browser has started no process."""
+    def catch_up(self, now_s: float) -> bool:
+        """Whether it still stands: the browser has started no process that it could have missed."""
         since, self.last_pid = self.last_pid, last_pid()
-        if since and since == self.last_pid:
-            return True
-        return bool(since) and self.visited.isdisjoint(map(parent_of, born_since(since)))
+        if not since or (
+            since != self.last_pid
+            and not self.visited.isdisjoint(map(parent_of, born_since(since)))
+        ):
+            self.birth_s = now_s
+        return self.searched_s >= self.birth_s + _NAMING_S
 
 
 class Placement:
-    def __init__(self, journal: Journal, faults: Faults) -> None:
-        self._journal, self._faults = journal, faults
+    def __init__(self, journal: Journal, faults: Faults, now_s: Callable[[], float]) -> None:
+        self._journal, self._faults, self._now_s = journal, faults, now_s
         self._finder = Finder()
         self._looks: dict[int, dict[Query, _Look]] = {}  # by client
         self._placed: dict[Target, Affinity | Cpuset | None] = {}
@@ -69,7 +75,7 @@ class Placement:
         if look and query.renderer_pid:
             stands = bool(look.targets) and all(process.is_alive() for process in look.targets)
         else:
-            stands = bool(look and look.catch_up())
+            stands = bool(look and look.catch_up(self._now_s()))
         looks[query] = look if look and stands else self._search(query, look)
         if len(looks) > MAX_PROCESSES:
             del looks[next(iter(looks))]
@@ -127,14 +133,14 @@ class Placement:
         ]
 
     def _search(self, query: Query, before: _Look | None) -> _Look:
-        root, known, newest = self._journal.root, before.targets if before else {}, last_pid()
-        targets: dict[Process, Target] = {
-            process: known.get(process) or adopt(root, process, query.uid) or process
+        root, now_s = self._journal.root, self._now_s()
+        look = before or _Look({}, set(), last_pid(), now_s, now_s)
+        look.targets = {
+            process: look.targets.get(process) or adopt(root, process, query.uid) or process
             for process in self._finder.find(*query)
         }
-        # A process that has only just been forked still has its parent's command line.
-        visited = self._finder.visited
-        return _Look(targets, visited, newest if before and visited <= before.visited else 0)
+        look.visited, look.searched_s = self._finder.visited, now_s
+        return look
 
     def _place(self, target: Target, uid: int) -> None:
         root = self._journal.root

@@ -181,8 +181,32 @@ def test_a_new_tab_is_placed_without_a_new_page(start, spawn):
     assert masks(browser.pids[0], tab) == [{LITTLE}] * 2
 
 
+@pytest.mark.parametrize("helper", ["--type=zygote", "-contentproc forkserver"])
+@pytest.mark.parametrize("command", ["its parent's", "none"])
+def test_a_renderer_is_found_though_it_took_its_name_late(
+    start, spawn, time, monkeypatch, helper, command
+):
+    browser, machine = spawn("browser", helper), start()
+    browser.fork("--type=renderer")
+    track = partial(machine.track, 1, UID, os.getpid(), None, browser.pids[0])
+    for time.now_s in (0, 5):
+        track()
+    [tab], command_of = browser.fork("--type=renderer"), processes.command_of
+    early = [] if command == "none" else command_of(browser.pids[1])
+    with monkeypatch.context() as patch:
+        patch.setattr(processes, "command_of", lambda pid: early if pid == tab else command_of(pid))
+        for time.now_s in (10, 10.001):
+            track()
+    time.now_s = 20
+    track()
+    place(machine, 0)
+    assert masks(tab) == [{LITTLE}]
+
+
 @pytest.mark.parametrize("most_tried", [0, 10_000])
-def test_only_the_browsers_own_new_processes_bring_a_search(start, spawn, monkeypatch, most_tried):
+def test_only_the_browsers_own_new_processes_bring_a_search(
+    start, spawn, time, monkeypatch, most_tried
+):
     monkeypatch.setattr(processes, "_MOST_TRIED", most_tried)
     browser, machine = spawn("browser", "--type=zygote"), start()
     browser.fork("--type=renderer")
@@ -190,6 +214,7 @@ def test_only_the_browsers_own_new_processes_bring_a_search(start, spawn, monkey
     monkeypatch.setattr(processes.Finder, "find", lambda *a: searches.append(a) or find(*a))
     track = partial(machine.track, 1, UID, os.getpid(), None, browser.pids[0])
     track()
+    time.now_s += 1
     track()  # a second search, in case the first met a process that had not taken its name yet
     spawn("--type=renderer")
     browser.add_thread()
