@@ -13,7 +13,7 @@ from cameld.hardware.sysfs import read_int, read_line
 # The Odroid XU3's sensors all have one name; only the I²C address tells them apart.
 _INA231_RAILS = {"0040": "big cluster", "0041": "memory", "0044": "GPU", "0045": "little cluster"}
 _BATTERY = "battery", "whole device, while unplugged"
-_GAUGE_S = 0.9  # none has news sooner, and asking runs firmware or crosses a slow bus
+_GAUGE_S = 0.9  # few have news sooner, and asking runs firmware or crosses a slow bus
 
 
 class Meter(Protocol):
@@ -69,7 +69,10 @@ class RaplMeter:
 
 
 class ChargeMeter:
-    """Follows the energy left in batteries whose gauges do not report their draw."""
+    """Follows the energy left in batteries whose gauges do not report their draw.
+
+    Every call asks the gauge. An older reading at a gesture's end would leave out part of it.
+    """
 
     name, scope = _BATTERY
 
