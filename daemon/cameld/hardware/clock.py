@@ -65,6 +65,7 @@ class DeviceClock:
         self._kernel_cap_s = -math.inf
         self._written_s = -math.inf  # when somebody else last wrote
         self._plans: dict[tuple[int, int], _Plan] = {}  # by range, while the standing limits last
+        self._read_back_hot = False  # so a reading may have been heat's, and not our value's
         self._yielded = False  # somebody wrote during this gesture, so the rest of it is theirs
 
     def fit(self, device: Device, top: int) -> None:
@@ -133,6 +134,10 @@ class DeviceClock:
         """Between gestures: bring the standing limits up to date."""
         try:
             self.notice(())
+            if self._read_back_hot and not self._is_cooling():
+                self._read_back_hot = False
+                for request in self.requests:
+                    request.forget_read_backs()
             cap, slack = self._read_cap(), self.device.slack
             if (theirs := self._cap.theirs) and cap > theirs + slack and not self._cap.held:
                 self._cap.forget()  # switching boost overwrites the request
@@ -166,6 +171,7 @@ class DeviceClock:
         for request in self.requests:
             if request.needs_reading_back:
                 request.read_back()
+                self._read_back_hot |= self._is_cooling()
 
     def stays_at(self, low: int, high: int) -> bool:
         """Whether the limits in force are the range that `set` was asked for."""

@@ -93,6 +93,9 @@ class LimitRequest:
                 self._read_backs[value] = self.read()
                 self._record(self._describe(self.found, (value,)))
 
+    def forget_read_backs(self) -> None:
+        self._records, self._read_backs = {}, {}
+
     def was_modified(self) -> bool:
         """Whether the file's own times say that somebody else has written it, or replaced it."""
         if self._node is None:
@@ -118,8 +121,8 @@ class LimitRequest:
     def forget(self) -> None:
         """Somebody else has replaced the request, ours included. Their value stays."""
         self._record(None)
-        self.found, self.is_open = None, False
-        self._records, self._read_backs, self._lifting = {}, {}, None
+        self.found, self.is_open, self._lifting = None, False, None
+        self.forget_read_backs()
         self._note_time()
 
     def close(self) -> None:

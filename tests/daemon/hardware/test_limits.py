@@ -417,6 +417,21 @@ def test_a_cap_that_reads_back_lower_does_not_outlast_a_kill(
     assert (restore(tree.root, journal_dir).owed, kernel.is_open()) == ([], True)
 
 
+def test_how_a_cap_read_under_heat_is_not_taken_for_ours_later(kernel, start, time, journal_dir):
+    machine = start()
+    for heat_khz in (600_000, None):
+        kernel.heat("policy4", heat_khz)
+        time.run(machine, 10)
+        machine.apply(big(900_000), ())
+        time.run(machine)
+        if heat_khz:
+            machine.release()
+    kill(machine)
+    kernel.write(CAP, 600_000)
+    restore(kernel.tree.root, journal_dir)
+    assert kernel.requests[CAP] == 600_000
+
+
 @pytest.fixture
 def boosted(tmp_path, monkeypatch):
     return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)
