@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from cameld.policy.events import TargetTable
-from cameld.policy.feedback import Trust
+from cameld.policy.feedback import Cushion, Trust
 from cameld.policy.predictions import PredictionCache
 from cameld.policy.targets import TargetRule
 from cameld.predict.models import Models
@@ -25,17 +25,19 @@ class PageState:
 
 
 @dataclass(slots=True)
-class Client:
+class ClientState:
     hello: Hello
     models: Models
     pages: dict[int, PageState] = field(default_factory=dict)  # least recently used first
     chosen_fps: float | None = None
     boost: float = 1.0  # raised by complaints, until the models have learned from them
+    cushion: Cushion = field(default_factory=Cushion)
     table: TargetTable | None = None  # the last that it was sent
     _values: int = 0
 
     def rule(self, kind: Kind, margin: float) -> TargetRule:
         calibrated = self.models.qoe[kind].calibrated
+        margin += self.cushion.margin * calibrated  # anybody else's rate would jump a whole step
         return TargetRule(self.hello.refresh_hz, margin, self.boost, calibrated, self.chosen_fps)
 
     def remember(self, predictions: PredictionCache) -> None:

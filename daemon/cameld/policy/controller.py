@@ -20,7 +20,7 @@ from collections.abc import Collection, Iterable
 from weakref import WeakKeyDictionary
 
 from cameld.board import Board, Setting
-from cameld.policy.client import Client
+from cameld.policy.client import ClientState
 from cameld.policy.events import (
     Action,
     Advise,
@@ -68,7 +68,7 @@ class Controller:
         self._tuning = tuning
         self._conditions = Conditions()
         self._probes: WeakKeyDictionary[FpsModel, Probe] = WeakKeyDictionary()
-        self._clients: dict[int, Client] = {}
+        self._clients: dict[int, ClientState] = {}
         self._active: dict[int, ActiveGesture] = {}  # gestures in progress, by client
         # Each client's last gesture, which is what a complaint is about.
         self._finished: dict[int, ActiveGesture] = {}
@@ -154,7 +154,7 @@ class Controller:
         raise TypeError(f"{event!r} is not an event")
 
     def _join(self, event: Joined) -> None:
-        client = self._clients.setdefault(event.client, Client(event.hello, event.models))
+        client = self._clients.setdefault(event.client, ClientState(event.hello, event.models))
         client.hello, client.chosen_fps = event.hello, event.chosen_fps
         if client.models != event.models:
             if client.models.qoe != event.models.qoe:
@@ -167,12 +167,12 @@ class Controller:
         for state in list(client.pages.values())[-_PAGES_PREPARED:]:
             self._prepare(client, state.predictions)
 
-    def _predict(self, client: Client, page: Page) -> PredictionCache:
+    def _predict(self, client: ClientState, page: Page) -> PredictionCache:
         predictions = PredictionCache(page, client.models, self._level_table)
         self._prepare(client, predictions)
         return predictions
 
-    def _prepare(self, client: Client, predictions: PredictionCache) -> None:
+    def _prepare(self, client: ClientState, predictions: PredictionCache) -> None:
         if self._conditions.enabled:
             targets = client.hello.can_drop_events
             predictions.prepare(targets=targets, capacities=bool(self._level_table.levels))
@@ -190,7 +190,7 @@ class Controller:
                     actions.append(Advise(number, table))
         return actions
 
-    def _table(self, client: Client, predictions: PredictionCache) -> TargetTable:
+    def _table(self, client: ClientState, predictions: PredictionCache) -> TargetTable:
         conditions, tuning = self._conditions, self._tuning
         targets = {
             kind: predictions.target_steps(kind, client.rule(kind, tuning.margin))
@@ -256,11 +256,15 @@ class Controller:
             ):
                 last.report(client, frames, last.ended_s)  # too late for it, but not for the next
             known = frames.page in self._clients[client].pages
-            return [] if known else [_unknown_page(client, frames.page)]
+            return self._advise([client]) if known else [_unknown_page(client, frames.page)]
         if cpu_s:
             active.weigh(frames, cpu_s, now_s)
+        cushion = self._clients[client].cushion
+        margin = cushion.margin
         observed = active.report(client, frames, now_s)
         actions = self._reconsider(now_s)
+        if cushion.margin != margin:
+            actions += self._advise([client])
         return [*actions, observed] if observed else actions
 
     def _complaint(self, client: int, page: int | None, now_s: float) -> list[Action]:

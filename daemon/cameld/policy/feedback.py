@@ -11,6 +11,8 @@ _MOST_DEBT_FRAMES = 8.0
 _FORGIVEN_FRAMES = 0.9  # a window's edges cut off up to one
 _SERIOUS_FRAMES = 1.5
 _SLIDING_FRAMES = 3.0
+_CUSHION = 0.15
+_CUSHION_S = 5.0  # of gestures in which no frames are lost
 
 
 def missed(asked_fps: float, fps: float, window_s: float) -> bool:
@@ -53,6 +55,25 @@ class Trust:
     def ease(self, window_s: float) -> None:
         per_s = max(self.share ** (-1 / _RECOVERY_S), _LEAST_EASING_PER_S)
         self.share = min(self.share * per_s ** min(window_s, 1.0), 1.0)
+
+
+@dataclass(slots=True)
+class Cushion:
+    """A wider margin for a browser that has just lost frames.
+
+    Some pages stall now and then at any clock, and one stall foretells the next. At the full rate
+    there were frames to spare for that. Giving some back to those pages alone is cheaper than a
+    margin wide enough for them everywhere.
+    """
+
+    left_s: float = 0.0
+
+    def count(self, lost_frames: float, window_s: float) -> None:
+        self.left_s = _CUSHION_S if lost_frames >= _SERIOUS_FRAMES else self.left_s - window_s
+
+    @property
+    def margin(self) -> float:
+        return _CUSHION if self.left_s > 0 else 0.0
 
 
 @dataclass(slots=True)

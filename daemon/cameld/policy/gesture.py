@@ -19,7 +19,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from cameld.policy import feedback
-from cameld.policy.client import Client, PageState
+from cameld.policy.client import ClientState, PageState
 from cameld.policy.energy import Usage
 from cameld.policy.events import Conditions, Decide, Observed, RateRange, RawContext
 from cameld.policy.predictions import STEPS_PX_S, LevelTable, cheapest, view_at
@@ -49,7 +49,7 @@ _WRITE_MJ = 0.05  # assumed: writing the limits
 class ActiveGesture:
     def __init__(
         self,
-        client: Client,
+        client: ClientState,
         state: PageState,
         level_table: LevelTable,
         probe: Probe | None,
@@ -166,6 +166,8 @@ class ActiveGesture:
         window_s = frames.ms / 1000
         wanted_fps = frames.asked_fps or self._wanted(due_fps)
         self._debt.add(wanted_fps, frames.fps, window_s)
+        if self._client.hello.paces_frames:  # and so cannot be told to catch up
+            self._client.cushion.count((asked_fps - frames.fps) * window_s, window_s)
         if self.level is None:
             return None
         limited = feedback.missed(asked_fps, frames.fps, window_s)

@@ -134,3 +134,24 @@ def test_no_model_runs_before_a_reply_even_in_a_new_viewport():
     bench.handle(Tick())
     assert bench.decision.target_fps == pytest.approx(before_fps + 11)
     assert bench.controller.deadline_s > bench.now_s + 1
+
+
+def test_lost_frames_widen_the_tables_margin_for_a_while():
+    bench = Bench(RELAY)
+    usual = bench.table.targets["scroll"][0]
+    bench.gesture("begin", 100)
+    bench.frames(bench.decision.target_fps - 1, ms=1000)
+    assert bench.table.targets["scroll"][0] == usual
+    bench.frames(bench.decision.target_fps - 2, ms=1000)
+    for _ in range(5):
+        assert bench.table.targets["scroll"][0] == pytest.approx(usual * 1.25 / 1.1)
+        bench.frames(bench.decision.target_fps, ms=1000)
+    assert bench.table.targets["scroll"][0] == usual
+
+
+@pytest.mark.parametrize(("calibrated", "chosen"), [(False, None), (True, 45)])
+def test_lost_frames_change_no_even_or_chosen_rate(calibrated, chosen):
+    bench = Bench(RELAY)
+    bench.handle(Joined(0, RELAY, models(calibrated), chosen))
+    bench.gesture("begin", 700)
+    assert not only(Advise, bench.frames(5, ms=1000))

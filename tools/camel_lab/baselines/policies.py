@@ -69,7 +69,7 @@ def play(experiment: Experiment, names: Iterable[str], known: Played | None = No
         if name == "perfect":
             return _with_hindsight(experiment, list(map(experiment.true_fps, experiment.turns)))
         if name == "fixed-cap":
-            return experiment.play_capped(60 if experiment.refresh_hz > 60 else 30)
+            return experiment.play_capped(60 if round(experiment.refresh_hz) > 60 else 30)
         if name in _PUBLISHED:
             from camel_lab.baselines import published  # its training libraries take 1 s to import
 

@@ -46,6 +46,7 @@ UNPACED_SHARE = 0.32
 DESKTOP_FRAME_S = 260e-6  # in host seconds, of which the GPU takes its usual part
 
 # Measured one by one, in host seconds. Our other costs are in `cameld.policy.costs`.
+TABLE_S = 500e-6  # to work out a new table of targets, send it and take it in
 PAGE_MESSAGE_S = 1700e-6  # with features, from `camel-lab bench`
 # For a page's features, by client: the two that the models read, or all of them for each viewport.
 EXTRACTION_S = {"relay": 0.0, "extension": 0.010, "patched": 0.053}

@@ -159,6 +159,8 @@ class Relay:
             before = _placed(self._link.setting)
             for reply in self._link.send(message, now_s):
                 self._conversation.hear(reply)
+                if reply["type"] == "targets" and message["type"] == "frames":
+                    self._daemon_s += assumptions.TABLE_S
             self._daemon_s += costs.PLACEMENT_S * (_placed(self._link.setting) != before)
 
 

@@ -40,11 +40,12 @@ def command(
 ) -> None:
     """Simulate cameld and its baselines on the same gestures, boards and users."""
     from camel_lab.common.folds import split
+    from camel_lab.replay.inputs import find_recordings
     from camel_lab.studies.energy import learning, margins, study, tables
-    from camel_lab.studies.energy.sessions import read_recordings, some
+    from camel_lab.studies.energy.sessions import some
     from camel_lab.traces import measurements
 
-    recordings = read_recordings(traces)
+    recordings = {name: gestures for name, gestures in find_recordings(traces, None) if gestures}
     shipped = measurements.load(measurements.SHIPPED)
     pages = measurements.load(data) if data else shipped
     if quick:

@@ -14,8 +14,8 @@ from camel_lab.sim.experiment import Experiment, Scenario
 from camel_lab.studies.energy import scores
 from cameld.policy.tuning import Tuning
 
-FULL = (0.0, 0.1, 0.25, 0.5)
-QUICK = (0.0, 0.35)
+FULL = (0.0, 0.05, 0.1, 0.25, 0.5)
+QUICK = (0.05, 0.35)
 
 Curve = list[scores.Scores]  # by rising margin
 

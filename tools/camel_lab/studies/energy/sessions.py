@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from camel_lab.sim.sessions import BrowsingSession, session_on
 from camel_lab.sim.strokes import SPEEDS_PX_S, steady
 from camel_lab.sim.users import User
 from camel_lab.sim.workload import workloads
-from camel_lab.traces import TraceGesture, read_gestures
+from camel_lab.traces import TraceGesture
 from camel_lab.traces.measurements import PageData
 from camel_lab.traces.wheel import wheel_gestures
 
@@ -27,22 +26,6 @@ _NOTCHES_HZ = np.geomspace(6, 25, len(SPEEDS_PX_S))
 def some(pages: Sequence[PageData], count: int) -> list[PageData]:
     """A seeded sample."""
     return [pages[index] for index in np.random.default_rng(0).permutation(len(pages))[:count]]
-
-
-def read_recordings(places: Sequence[Path]) -> Recordings:
-    """Those that hold a gesture. A folder's notes and device descriptions are passed over."""
-    files = [
-        file
-        for place in places
-        for file in (sorted(place.iterdir()) if place.is_dir() else [place])
-        if file.is_file() and file.suffix.lower() not in (".md", ".tsv", ".desc")
-    ]
-    unique = len({file.name for file in files}) == len(files)
-    return {
-        file.name if unique else str(file): gestures
-        for file in files
-        if (gestures := read_gestures(file))
-    }
 
 
 def generated_sessions(
