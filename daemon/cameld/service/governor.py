@@ -305,8 +305,8 @@ class Governor:
                 self._feed(events.Received(client, page), self._loop.now_s())
 
     def _retry_later(self) -> None:
-        if (delay_s := self._machine.retry_in_s) is not None:
-            self._loop.call_later(delay_s, self._retry)
+        delay_s = self._machine.retry_in_s
+        self._loop.call_at(None if delay_s is None else self._loop.now_s() + delay_s, self._retry)
 
     def _retry(self) -> None:
         if self._machine.retry():
