@@ -49,6 +49,7 @@ class InProcess:
 
     def skip(self, seconds):
         """Move the clock on, and return once the timers that fall due have run."""
+        self._waker.request(Ping())  # a handler may still be setting timers after its reply
         self._skipped_s += seconds
         for _ in range(2):  # the first wakes the loop, which runs its timers before the second
             self._waker.request(Ping())
