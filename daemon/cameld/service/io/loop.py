@@ -1,114 +1,106 @@
-"""The event loop: epoll, and one timer for each callback.
+"""asyncio's event loop, used through plain callbacks, with one timer for each callback.
 
-The daemon wakes with cold caches and does little, so every layer between the kernel and a handler
-shows in its CPU time. There are only a few timers, and every message from a gesture moves one of
-them. So they are a plain dictionary of deadlines, and moving one wakes nothing.
+Every message from a gesture moves that gesture's deadline later. Cancelling a timer and making a
+new one each time would cost CPU time, so a small move is only noted. If the old timer fires, it
+finds that it is early and sets itself again. That wake-up costs more still, so the timer is made
+anew once its deadline has moved far, and a gesture's renewals never let it fire.
 
-An exception that escapes from a callback ends `run`. The daemon then releases the hardware and
-exits, which is safer than steering from a broken state.
+An exception that escapes from a callback ends `run`, where asyncio would log it and go on. The
+daemon then releases the hardware and exits, which is safer than steering from a broken state.
 """
 
-import math
-import os
+import asyncio
 import select
-import signal
 from collections.abc import Callable
+from typing import Any
 
 from cameld.service.io.clock import SYSTEM_CLOCK, Clock
 
-READ = select.EPOLLIN
-WRITE = select.EPOLLOUT
+READ = select.POLLIN
+WRITE = select.POLLOUT
 
-_BROKEN = select.EPOLLHUP | select.EPOLLERR
-_LONGEST_WAIT_S = 86400.0  # epoll counts milliseconds in an int
-_MOST_EVENTS = 32  # in one round; epoll gives the others theirs in the next
-_STOP = 0  # no signal has this number
+_LEAST_COVERED = 0.75  # of the wait for a moved deadline, by a timer that is kept
 
 Callback = Callable[[], None]
+
+
+class _ClockedLoop(asyncio.SelectorEventLoop):
+    def __init__(self, now_s: Callable[[], float]) -> None:
+        super().__init__()
+        self._now_s = now_s
+
+    def time(self) -> float:
+        return self._now_s()
 
 
 class Loop:
     def __init__(self, clock: Clock = SYSTEM_CLOCK) -> None:
         self.clock = clock
         self.now_s = clock.monotonic_s
-        self._poller = select.epoll()
-        self._watches: dict[int, tuple[Callable[[int], None], int]] = {}
-        self._deadlines_s: dict[Callback, float] = {}
-        self._running = False
-        # A signal, or another thread, wakes the loop by writing its number to this pipe.
-        self._numbers, self._bell = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._by_number: dict[int, Callback] = {_STOP: self._halt}
-        self.watch(self._numbers, self._answer_bell)
+        self._asyncio = _ClockedLoop(self.now_s)
+        self._asyncio.set_exception_handler(self._fail)
+        self._timers: dict[Callback, tuple[float, asyncio.TimerHandle]] = {}  # with its deadline
+        self._failure: BaseException | None = None
 
     @property
     def has_timers(self) -> bool:
-        return bool(self._deadlines_s)
+        return bool(self._timers)
 
     def watch(self, fd: int, handler: Callable[[int], None], events: int = READ) -> None:
-        """Call `handler` with those of `events` that `fd` is ready for. Replaces its last watch."""
+        """Call `handler(READ)` or `handler(WRITE)` when `fd` is ready. Replaces its last watch."""
         self.unwatch(fd)
-        if events:
-            self._poller.register(fd, events)
-            self._watches[fd] = handler, events
+        if events & READ:
+            self._asyncio.add_reader(fd, handler, READ)
+        if events & WRITE:
+            self._asyncio.add_writer(fd, handler, WRITE)
 
     def unwatch(self, fd: int) -> None:
-        if self._watches.pop(fd, None):
-            self._poller.unregister(fd)
+        self._asyncio.remove_reader(fd)
+        self._asyncio.remove_writer(fd)
 
     def call_at(self, when_s: float | None, callback: Callback) -> None:
         """Call once, when `now_s()` gets there. Replaces the callback's timer; None cancels it."""
-        if when_s is None:
-            self._deadlines_s.pop(callback, None)
-        else:
-            self._deadlines_s[callback] = when_s
+        if timer := self._timers.pop(callback, None):
+            _, handle = timer
+            if when_s is not None and self._serves(handle.when(), when_s):
+                self._timers[callback] = when_s, handle
+                return
+            handle.cancel()
+        if when_s is not None:
+            self._timers[callback] = when_s, self._asyncio.call_at(when_s, self._fire, callback)
 
     def call_later(self, delay_s: float, callback: Callback) -> None:
-        self._deadlines_s[callback] = self.now_s() + delay_s
+        self.call_at(self.now_s() + delay_s, callback)
 
     def watch_signals(self, handlers: dict[int, Callback]) -> None:
         """Run these from the loop, so that none interrupts a change to the hardware."""
-        self._by_number |= handlers
-        signal.set_wakeup_fd(self._bell)
-        for number in handlers:
-            signal.signal(number, lambda *_: None)
-            signal.siginterrupt(number, False)
+        for number, handler in handlers.items():
+            self._asyncio.add_signal_handler(number, handler)
 
     def run(self) -> None:
-        """A timer that is set in one round waits for the next, so descriptors never starve."""
-        deadlines_s, self._running = self._deadlines_s, True
-        while self._running:
-            next_s, wait_s = math.inf, None
-            if deadlines_s:
-                next_s = min(deadlines_s.values())
-                wait_s = min(max(next_s - self.now_s(), 0), _LONGEST_WAIT_S)
-            ready = self._poller.poll(wait_s, _MOST_EVENTS)
-            now_s = self.now_s()
-            due = self._due(now_s) if next_s <= now_s else ()
-            for fd, events in ready:
-                if watch := self._watches.get(fd):
-                    handler, wanted = watch
-                    handler(wanted if events & _BROKEN else events)
-            for callback in due:
-                if deadlines_s.get(callback, math.inf) <= now_s:  # it may have been moved since
-                    del deadlines_s[callback]
-                    callback()
+        self._asyncio.run_forever()
+        if self._failure:
+            raise self._failure
 
     def stop(self) -> None:
         """May be called from any thread."""
-        os.write(self._bell, bytes([_STOP]))
+        self._asyncio.call_soon_threadsafe(self._asyncio.stop)
 
     def close(self) -> None:
-        self._poller.close()
-        os.close(self._numbers)
-        os.close(self._bell)
+        self._asyncio.close()
 
-    def _due(self, now_s: float) -> list[Callback]:
-        due = [callback for callback, when_s in self._deadlines_s.items() if when_s <= now_s]
-        return sorted(due, key=self._deadlines_s.__getitem__)
+    def _serves(self, timer_s: float, deadline_s: float) -> bool:
+        now_s = self.now_s()
+        covered_s = max(timer_s - now_s, 0)
+        return timer_s <= deadline_s and covered_s >= _LEAST_COVERED * (deadline_s - now_s)
 
-    def _answer_bell(self, _events: int) -> None:
-        for number in os.read(self._numbers, 4096):
-            self._by_number[number]()
+    def _fire(self, callback: Callback) -> None:
+        when_s, _ = self._timers.pop(callback)
+        if when_s > self.now_s():
+            self.call_at(when_s, callback)
+        else:
+            callback()
 
-    def _halt(self) -> None:
-        self._running = False
+    def _fail(self, _loop: object, context: dict[str, Any]) -> None:
+        self._failure = context.get("exception") or RuntimeError(context["message"])
+        self._asyncio.stop()

@@ -38,6 +38,17 @@ def test_only_a_callbacks_latest_timer_counts(loop, now, moved_to_s, calls):
     assert not loop.has_timers
 
 
+@pytest.mark.parametrize("every_s", [1 / 60, 0.25, 1.0])
+def test_a_deadline_that_keeps_moving_wakes_nothing(loop, now, monkeypatch, every_s):
+    monkeypatch.setattr(loop, "_fire", lambda _: 1 / 0)
+    for message in range(round(5 / every_s)):
+        now[0] = message * every_s
+        loop.stop()
+        loop.run()
+        loop.call_at(now[0] + 2, pytest.fail)
+    assert loop.has_timers
+
+
 def test_a_fault_in_a_callback_ends_the_loop(loop):
     loop.call_at(0, lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
