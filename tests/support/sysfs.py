@@ -51,6 +51,11 @@ class Tree:
     def cooling(self, type="cpufreq-cpu4", state=1, index=0):
         self._fill(f"/sys/class/thermal/cooling_device{index}", {"type": type, "cur_state": state})
 
+    def scheduler(self, energy_aware="1"):
+        """Linux 6.12 on ARM."""
+        files = {"osrelease": "6.12.48", "arch": "aarch64", "sched_energy_aware": energy_aware}
+        self._fill("/proc/sys/kernel", files)
+
     def _fill(self, directory, files):
         self.write({f"{directory}/{name}": text for name, text in files.items()})
 

@@ -38,6 +38,7 @@ class Inventory:
         for directory in policy.directories:
             self.tops_khz[directory] = policy.steps_khz[-1]
             self._writes.watch(directory / "boost")
+            self._writes.watch(directory / "scaling_governor")  # only schedutil is energy-aware
         twins = [known for known in self.policies if known.cpus & policy.cpus]
         if all(known.steps_khz[-1] < policy.steps_khz[-1] for known in twins):
             others = [known for known in self.policies if known not in twins]

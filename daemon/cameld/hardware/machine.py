@@ -211,7 +211,11 @@ class Machine:
         return is_hot(self._root)
 
     def scheduling(self) -> Scheduling:
-        return read_scheduling(self._root)
+        """A browser that may not use the slowest cluster would be left on a parked one."""
+        found = read_scheduling(self._root)
+        if found == "cap-aware" and self._placement and self._places:
+            return found if self._placement.all_may_use(self._cluster_cpus[0]) else "energy-aware"
+        return found
 
     def throttled(self) -> bool:
         """Whether the clocks are not as last asked, so that frames say nothing of that setting."""

@@ -5,7 +5,9 @@ and never before one (`set`). A process in a scope made by `camelctl run` is con
 scope's cpuset, with one write for all of them. Any other is confined by affinity.
 """
 
+import os
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -89,6 +91,14 @@ class Placement:
     def pids(self, client: int) -> set[int]:
         looks = self._looks.get(client, {}).values()
         return {process.pid for look in looks for process in look.targets}
+
+    def all_may_use(self, cpus: frozenset[int]) -> bool:
+        """False if a mask, such as one from `taskset`, keeps a tracked process off all of them."""
+        for pid in {pid for client in self._looks for pid in self.pids(client)}:
+            with suppress(OSError):  # it has ended
+                if cpus.isdisjoint(os.sched_getaffinity(pid)):
+                    return False
+        return True
 
     def untrack(self, client: int) -> None:
         self._looks.pop(client, None)

@@ -19,7 +19,7 @@ from typing import Any
 
 import structlog
 
-from cameld.board import Board, Scheduling, Setting
+from cameld.board import Board, Setting
 from cameld.hardware.energy import Meter
 from cameld.hardware.machine import Machine
 from cameld.hardware.supplies import Power
@@ -73,7 +73,6 @@ class Governor:
         self._log_decisions = False
         self._controller = Controller(machine.board)
         self._conditions: events.Conditions | None = None
-        self._scheduling: Scheduling = "plain"
         self._actions: dict[type, Callable[[Any], None]] = {
             events.Apply: self._apply,
             events.Advise: self._advise,
@@ -103,7 +102,6 @@ class Governor:
     def join(self, session: ClientSession) -> None:
         """A client has said hello."""
         self._introduce(session)
-        self._scheduling = self._machine.scheduling()
         self.review()
         self._machine.pin_self()
 
@@ -117,6 +115,7 @@ class Governor:
         self._feed(events.Received(session.client, page), now_s)
         peer = session.connection.peer
         self._machine.track(session.client, peer.uid, peer.pid, page.renderer_pid, page.browser_pid)
+        self._follow_scheduler()
 
     def gesture(self, session: ClientSession, gesture: Gesture, now_s: float) -> None:
         self._feed(events.Received(session.client, gesture), now_s)
@@ -158,7 +157,7 @@ class Governor:
         profiled, recording = self._models.fps.profiled, bool(self._recorders.started_s)
         before = self._conditions
         conditions = events.Conditions(
-            not self.inhibit_reason, profiled, recording, self._scheduling
+            not self.inhibit_reason, profiled, recording, self._machine.scheduling()
         )
         if conditions != before:
             self._conditions = conditions
@@ -304,6 +303,11 @@ class Governor:
             for page in known:
                 self._feed(events.Received(client, page), self._loop.now_s())
 
+    def _follow_scheduler(self) -> None:
+        """No event tells of a write to `sched_energy_aware`, or of a browser's own mask."""
+        if self._conditions and self._conditions.scheduling != self._machine.scheduling():
+            self.review()
+
     def _retry_later(self) -> None:
         delay_s = self._machine.retry_in_s
         self._loop.call_at(None if delay_s is None else self._loop.now_s() + delay_s, self._retry)
@@ -312,4 +316,6 @@ class Governor:
         if self._machine.retry():
             self._replan()
             self.review()
+        elif not self.gesturing:
+            self._follow_scheduler()
         self._retry_later()

@@ -346,3 +346,14 @@ def test_the_daemon_pins_itself_to_the_efficient_cluster(start):
         assert masks(0) == [{LITTLE}]
     finally:
         os.sched_setaffinity(0, machine.all_cpus)
+
+
+def test_the_scheduler_is_not_relied_on_to_move_a_browser_that_is_pinned(tree, start, spawn):
+    tree.scheduler()
+    [pid], machine = spawn("renderer").pids, start()
+    machine.track(1, UID, os.getpid(), pid)
+    assert machine.scheduling() == "cap-aware"
+    os.sched_setaffinity(pid, {BIG})
+    assert machine.scheduling() == "energy-aware"
+    machine.forget(1)
+    assert machine.scheduling() == "cap-aware"
