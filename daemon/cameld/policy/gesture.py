@@ -182,7 +182,7 @@ class ActiveGesture:
             capacity = self._capacities()[self.level] * self.state.work_scale
             expected_fps = capacity if saturated else wanted_fps / trust.share
             trust.fall(frames.fps / expected_fps)
-            self._least_level = min(self.level + 1, self._level_table.top)
+            self._least_level = self._next_level(self.level)
         else:
             trust.ease(window_s)
             self._least_level = 0
@@ -310,6 +310,13 @@ class ActiveGesture:
             or self._worth_descending(self.level, level, now_s)
         ):
             self.level, self._level_since_s = level, now_s
+
+    def _next_level(self, level: int) -> int:
+        """Without their floors or caps, neighbouring bands can come to the same setting."""
+        table, paced = self._level_table, self.paced
+        same = table.setting(level, paced)
+        higher = range(level + 1, table.top)
+        return next((each for each in higher if table.setting(each, paced) != same), table.top)
 
     def _worth_descending(self, old: int, new: int, now_s: float) -> bool:
         if new == old or now_s - self._level_since_s < _DWELL_S:

@@ -216,6 +216,16 @@ def test_a_heavy_page_is_left_free_to_use_the_big_cores(scheduling):
     assert bench.setting.renderer_cluster is None
 
 
+@pytest.mark.parametrize("scheduling", ["cap-aware", "energy-aware", "plain"])
+def test_each_serious_miss_at_the_full_rate_changes_the_hardware(scheduling):
+    bench = Bench(Hello(1, reports_frames=True), scheduling=scheduling, work_ms=0.2)
+    bench.gesture("begin")
+    for _ in range(3):
+        before = bench.setting
+        bench.frames(50)
+        assert bench.setting != before
+
+
 def test_a_page_may_shrink_in_mid_gesture():
     bench = Bench(margin=0)
     bench.handle(Received(0, Page(1, {}, ({},) * 10, 1000)))
