@@ -27,7 +27,9 @@ def every_setting(board: Board) -> tuple[Setting, ...]:
     tops = tuple(cluster.steps[-1].khz for cluster in board.clusters)
     gpu_khz = board.gpu[0].khz if board.gpu else None
     levels, fixed = frontier(board), fixed_clocks(board)
-    settings = [*fixed, *(each._replace(renderer_cluster=None) for each in fixed)]
+    free = [each._replace(renderer_cluster=None) for each in fixed]
+    floors_only = [each._replace(max_khz=(tops[0], *each.max_khz[1:])) for each in free]
+    settings = [*fixed, *free, *floors_only]
     for index, level in enumerate(levels):
         for paced, scheduling in product((False, True), get_args(Scheduling)):
             settings.append(setting_for(levels, index, paced, scheduling))
