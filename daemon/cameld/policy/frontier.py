@@ -74,19 +74,18 @@ def frontier(board: Board) -> tuple[Level, ...]:
 def setting_for(
     levels: Sequence[Level], level: int, paced: bool, scheduling: Scheduling
 ) -> Setting:
-    """A floor is paid for by the frames that are not drawn, so at the full rate there is none.
+    """A floor is paid for by the frames that are not drawn, so near the full rate there is none.
 
-    A paced page above the highest band keeps that band's floor, or the governor would slow down
-    with the frame rate on the very pages that can least afford it.
+    A paced page above the highest band keeps that band's floor, as far as its own cap allows, or
+    the governor would slow down with the frame rate on the very pages that can least afford it.
     """
-    _, (own_cap, *bigger), gpu_khz, cluster = setting = levels[level].setting
-    if scheduling == "cap-aware":
-        setting = levels[level].parked
-    elif bigger:
-        top = levels[-1].setting.max_khz[0]
-        setting = Setting((), (top, *bigger), gpu_khz, cluster if scheduling == "plain" else None)
-    floors = max(each.setting.min_khz for each in levels[: level + 1])
-    return setting._replace(min_khz=(min(floors[0], own_cap) if paced else 0, *floors[1:]))
+    _, (cap, *bigger), gpu_khz, cluster = levels[level].setting
+    floor = min(max(each.setting.min_khz[0] for each in levels[: level + 1]), cap) if paced else 0
+    floors = (floor, *[0] * len(bigger))
+    if scheduling == "cap-aware" or not bigger:
+        return levels[level].parked._replace(min_khz=floors)
+    caps = (levels[-1].setting.max_khz[0], *bigger)
+    return Setting(floors, caps, gpu_khz, cluster if scheduling == "plain" else None)
 
 
 def typical_fps(speed: float, cores: float) -> float:

@@ -24,6 +24,7 @@ from cameld.policy.energy import Usage
 from cameld.policy.events import Conditions, Decide, Observed, RateRange, RawContext
 from cameld.policy.predictions import STEPS_PX_S, LevelTable, cheapest, view_at
 from cameld.policy.probing import Probe
+from cameld.policy.targets import BREAK_EVEN
 from cameld.policy.tuning import Tuning
 from cameld.predict.work import measured_capacity, revised_scale
 from cameld.protocol.messages import Decision, Frames, Gesture
@@ -38,7 +39,6 @@ _START_S = 0.2
 _LEAST_WEIGHED_S = 0.2
 _MOST_OF = 0.7
 _UNWEIGHED_DECAY = 0.85
-_ALMOST = 0.999
 _PINCH_SPARE = 1.3  # a pinch paints the page afresh at each new scale, so its frames are less even
 _SATURATED = 0.6  # of the frames asked for
 _UNREPORTED_CAUTION = 2  # times the headroom
@@ -217,8 +217,8 @@ class ActiveGesture:
 
     @property
     def paced(self) -> bool:
-        """Whether the target is below the refresh rate."""
-        return 0 < self._target_hz < self._client.hello.refresh_hz
+        """Whether the target leaves out enough frames to pay for a floor."""
+        return 0 < self._target_hz <= self._client.hello.refresh_hz * BREAK_EVEN
 
     @property
     def due_fps(self) -> float:
@@ -250,11 +250,11 @@ class ActiveGesture:
             if self.level < self._level_table.top:
                 most_fps = capacities[self.level] * usable
             # The floor comes and goes with pacing, so the client must also say when that changes.
-            almost_full_fps = self._client.hello.refresh_hz * _ALMOST
+            break_even_fps = self._client.hello.refresh_hz * BREAK_EVEN
             if self.paced:
-                most_fps = min(most_fps, almost_full_fps)
+                most_fps = min(most_fps, break_even_fps)
             else:
-                least_fps = max(least_fps, almost_full_fps)
+                least_fps = max(least_fps, break_even_fps)
         return RateRange(least_fps, most_fps)
 
     def _meter(self, now_s: float) -> None:

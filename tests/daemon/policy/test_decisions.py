@@ -191,6 +191,14 @@ def test_the_slowest_cluster_is_held_up_only_while_frames_are_paced(work_ms):
     assert demanding.setting.min_khz == stock.setting.min_khz == (0, 0)
 
 
+@pytest.mark.parametrize("work_ms", [0.5, 1.2])
+def test_leaving_out_a_few_frames_does_not_pay_for_a_floor(work_ms):
+    bench = Bench(margin=0, work_ms=work_ms, extra=13.5)
+    bench.gesture("begin")
+    assert bench.decision.target_fps == pytest.approx(55)
+    assert bench.setting.min_khz == (0, 0)
+
+
 @pytest.mark.parametrize(
     ("scheduling", "max_khz", "cluster"),
     [
