@@ -29,6 +29,15 @@ _STILL_POSITION = """(async () => {
     last = visualViewport.pageTop;
   return visualViewport.pageTop;
 })()"""
+# If a page is left while a CSS animation runs, Firefox often goes on drawing every frame of the
+# next pages, unchanged, for tens of seconds. That would be counted as their work.
+_LEAVE = """(async url => {
+  const running = document.getAnimations();
+  running.forEach(animation => animation.cancel());
+  if (running.length) await new Promise(go => setTimeout(go, 100));
+  window.leaving = true;
+  location.replace(url);
+})"""
 
 # These only keep first-run pages, prompts and background chores out of the measurement.
 _CHROMIUM_FLAGS = (
@@ -93,7 +102,7 @@ class Window:
 
     def open(self, page: Page) -> None:
         name, url = _offer(self._site, page)
-        self._site.send(self._page, f"window.leaving = true; location.replace({json.dumps(url)})")
+        self._site.send(self._page, f"{_LEAVE}({json.dumps(url)})")
         del self._site.files[f"/{self._page}"]
         self._page = name
         self._site.answer(name)
