@@ -1,10 +1,14 @@
-"""cameld's own work, in seconds of the profiling host. The estimate and the simulator charge it."""
+"""cameld's own work, in seconds of the profiling host. The estimate and the simulator charge it.
 
-# `camel-lab evaluate browsers --part curve`, as a share of the browser's work in the same run.
-RELAY_SECOND_S = 5800e-6  # for each second of a gesture
-RELAY_FRAME_S = 56e-6
+Machines differ, so a cost is taken as a share of the browser's. In models/pacing-curve.json,
+Chromium and the compositor use 2.35 times the CPU time that the profiled pages do.
+"""
 
-# `camel-lab bench`.
+# That file's `relay_costs`.
+RELAY_SECOND_S = 4600e-6  # for each second of a gesture
+RELAY_FRAME_S = 64e-6
+
+# `camel-lab bench`, rounded up.
 WAKE_UP_S = 350e-6  # the daemon's, whose caches are cold each time
 MESSAGE_S = 80e-6
 PLACEMENT_S = 850e-6  # to confine Chromium by affinity, and as much again to let it go

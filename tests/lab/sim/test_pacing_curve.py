@@ -21,17 +21,13 @@ def loads():
     return [workloads(page)["scroll"] for page in measurements.load(measurements.SHIPPED)[::4]]
 
 
-def measured_share(refresh_hz, target_fps):
+def measured_ms(refresh_hz, target_fps, *parts):
     curve = json.loads((paths.MODELS / "pacing-curve.json").read_text())["curve"]
-    total_ms = {
-        (point["gesture"], point["target_fps"]): sum(
-            ms for part, ms in point["cpu_ms_per_s"].items() if part != "daemon"
-        )
-        for point in curve
-        if (point["browser"], point["refresh_hz"]) == ("chromium", refresh_hz)
-    }
+    case = "chromium", refresh_hz, target_fps
     return fmean(
-        ms / total_ms[kind, None] for (kind, fps), ms in total_ms.items() if fps == target_fps
+        sum(point["cpu_ms_per_s"][part] for part in ("browser", "compositor", *parts))
+        for point in curve
+        if (point["browser"], point["refresh_hz"], point["target_fps"]) == case
     )
 
 
@@ -45,5 +41,10 @@ def test_pacing_saves_what_was_measured(loads, refresh_hz, fps):
         simulation.rate_hz[:] = rate_hz
         return simulation.run().joules.mean()
 
-    share = (cpu_s(fps) + relay_s(1, fps)) / cpu_s(refresh_hz)
-    assert share == pytest.approx(measured_share(refresh_hz, fps), abs=0.05)
+    full_s, paced_s = cpu_s(refresh_hz), cpu_s(fps)
+    paced_ms, relayed_ms = measured_ms(refresh_hz, fps), measured_ms(refresh_hz, fps, "relay")
+    slope = paced_ms / measured_ms(refresh_hz, refresh_hz)
+    assert paced_s / full_s == pytest.approx(slope, abs=0.03)
+    assert relay_s(1, fps) / paced_s == pytest.approx(relayed_ms / paced_ms - 1, abs=0.015)
+    # The browser measured a little cheaper behind the relay than alone, which is not credited.
+    assert (paced_s + relay_s(1, fps)) / full_s >= relayed_ms / measured_ms(refresh_hz, None)

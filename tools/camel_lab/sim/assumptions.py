@@ -39,14 +39,13 @@ SHARED_CORE_SPEED = 0.8
 MIGRATION_S = 0.0003  # lost to cold caches by a thread that changes cluster
 RASTER_SLACK_S = 0.25  # tiles are painted ahead, so raster may fall this far behind
 
-# Fitted to Chromium behind the relay, in models/pacing-curve.json. Those runs were on a busy
-# machine, so each cost is taken as a share of the browser's, and scaled to the profiling host.
+# Fitted to Chromium behind the relay, in models/pacing-curve.json.
 # This share of a frame's work at 60 Hz goes on whatever the frame rate, for input and timers.
 UNPACED_SHARE = 0.32
 DESKTOP_FRAME_S = 260e-6  # in host seconds, of which the GPU takes its usual part
 
 # Measured one by one, in host seconds. Our other costs are in `cameld.policy.costs`.
-TABLE_S = 500e-6  # to work out a new table of targets, send it and take it in
+TABLE_S = 500e-6  # for a new table of targets, which is most of a page without features
 PAGE_MESSAGE_S = 1700e-6  # with features, from `camel-lab bench`
 # For a page's features, by client: the two that the models read, or all of them for each viewport.
 EXTRACTION_S = {"relay": 0.0, "extension": 0.010, "patched": 0.053}
