@@ -126,6 +126,24 @@ def test_joined_recordings_follow_one_another(read):
     assert twice.speed == pytest.approx(once.speed, rel=0.1)
 
 
+def test_joined_recordings_of_two_devices_are_refused(read):
+    def on(width):
+        return f"A: 35 0 {width} 0 0 0\nA: 36 0 1920 0 0 0\n" + each(
+            lambda t, k, c, v: f"E: {t:.6f} {k:04x} {c:04x} {v}"
+        )
+
+    assert [each.kind for each in read(on(1080) * 2)].count("scroll") == 2
+    with pytest.raises(UserError, match="another device starts here"):
+        read(on(1080) + on(4000))
+
+
+def test_a_number_broken_in_two_is_refused(read):
+    lines = [f"E: {t:.6f} {k:04x} {c:04x} {v}" for t, k, c, v in EVENTS]
+    lines.insert(5, "25")
+    with pytest.raises(UserError, match="'25' is not an event"):
+        read("\n".join(lines) + "\n")
+
+
 def test_an_excerpt_of_a_recording_needs_no_header(read):
     assert read(RECORDED.partition("\n")[2]) == read(RECORDED)
 

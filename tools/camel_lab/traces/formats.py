@@ -18,7 +18,8 @@ from camel_lab.traces.text import (
 
 _SECONDS = r"(\d{1,12}\.\d{1,9})"
 _INT = r"(-?\d{1,10})"
-_COMMENT_END = r"(?:-+ )?\+\d+ms$|-?\d+(?: \([-+]\d+\))?$"  # which an e-mail moved to the next line
+# The end of an event's comment, which an e-mail moved to the next line.
+_COMMENT_END = re.compile(r"(?:-+ )?\+\d+ms$|-?\d+(?: \([-+]\d+\))?$")
 _DASHES = "-\N{EN DASH}\N{EM DASH}"  # a blog makes long dashes of runs of hyphens
 
 
@@ -28,6 +29,16 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 def _signed(value: int) -> int:
     return (value + 2**31) % 2**32 - 2**31
+
+
+class _OtherDevice(Exception):
+    """A second header would change the scale of the events that were read under the first."""
+
+
+def _set_axis(device: Device, code: int, axis: Axis) -> None:
+    if device.events and device.axes.get(code, axis) != axis:
+        raise _OtherDevice
+    device.axes[code] = axis
 
 
 class _Format:
@@ -53,14 +64,14 @@ class _Format:
 
         Prose may come before and after the events. Among them, it may be a damaged one.
         """
-        started = False
+        last_event = ""
         prose: list[Line] = []  # since the last event
         match_event, add_event, lines = self.event.fullmatch, self.add_event, lines_of(text)
         for found in lines:
             line = found[0].rstrip()
             match = match_event(line) or match_event(line := unwrapped(line))
             if not match and self.opening.match(line):
-                if started and is_cut_short(found):
+                if last_event and is_cut_short(found):
                     return prose[0] if prose else found
                 # An e-mail breaks a long line in two.
                 rest = next(lines, None)
@@ -70,14 +81,17 @@ class _Format:
                 if prose:
                     raise self._unreadable(prose[0])
                 add_event(match)
-                started = True
-            elif not line or line.startswith("#"):
+                last_event = match[0]
+            elif not line or line[0] == "#" or ("#" in last_event and _COMMENT_END.match(line)):
                 continue
             elif self.chatter.match(line):
-                self.describe(line)
+                try:
+                    self.describe(line)
+                except _OtherDevice:
+                    raise unreadable(found, "another device starts here. Split the file") from None
             elif self.event.search(line[:200]):
                 raise self._unreadable(prose[0] if prose else found)
-            elif not started:
+            elif not last_event:
                 self.describe(line)
             elif not found[0].startswith(("^C", "```")):
                 prose.append(found)
@@ -166,7 +180,7 @@ class Evemu(_Format):
     example = "E: 0.008818 0003 0035 0825"
     opening = _pattern(r"E:\s+\d")
     event = _pattern(rf"E:\s+{_SECONDS}\s+([\da-f]{{1,4}})\s+([\da-f]{{1,4}})\s+{_INT}\s*(?:#.*)?")
-    chatter = _pattern(rf"[NIPBALS]: |{_COMMENT_END}")
+    chatter = _pattern(r"[NIPBALS]: ")
     _AXIS = _pattern(rf"A:\s+([\da-f]{{2}})\s+{_INT}\s+{_INT}\s+\d+\s+\d+(?:\s+{_INT})?")
     _PROPERTIES = _pattern(r"P:\s+([\da-f]{2})")
 
@@ -179,7 +193,7 @@ class Evemu(_Format):
         if line.startswith("N:") and not line.startswith("N: Name="):  # as /proc lists any device
             device.name = line[2:].strip()
         elif axis := self._AXIS.match(line):
-            device.axes[int(axis[1], 16)] = Axis(int(axis[2]), int(axis[3]), int(axis[4] or 0))
+            _set_axis(device, int(axis[1], 16), Axis(int(axis[2]), int(axis[3]), int(axis[4] or 0)))
         elif mask := self._PROPERTIES.match(line):
             device.properties |= {bit for bit in range(8) if int(mask[1], 16) >> bit & 1}
 
@@ -241,9 +255,7 @@ class _Libinput(_Format):
     example = "- [  0,   9967,   3,  53,   326]"
     opening = _pattern(r"- \[\s*\d+,")
     event = _pattern(r"- \[" + ",".join([rf"\s*{_INT}"] * 5) + r"\s*\]\s*(?:#.*)?")
-    chatter = _pattern(
-        rf"- [^\[]|[\w-]+:|(?:0x[\da-f]{{2}}|\d+)(?:,|\s*\]|\s+#|$)|\]|{_COMMENT_END}"
-    )
+    chatter = _pattern(r"- [^\[]|[\w-]+:|(?:0x[\da-f]{2}|\d+)(?:,|\s*\]|\s+#|$)|\]")
     _AXIS = _pattern(rf"(\d{{1,2}}): \[{_INT}, {_INT}, \d+, \d+, {_INT}\]")
     _section = ""
 
@@ -262,7 +274,7 @@ class _Libinput(_Format):
         elif not value:
             self._section = key
         elif self._section == "absinfo" and (axis := self._AXIS.match(line)):
-            self.devices[self.node].axes[int(axis[1])] = Axis(*map(int, axis.groups()[1:]))
+            _set_axis(self.devices[self.node], int(axis[1]), Axis(*map(int, axis.groups()[1:])))
 
 
 _FORMATS = (_Getevent, _Reran, Evemu, _Evtest, _Libinput)
