@@ -120,7 +120,7 @@ class WaylandClient:
         return any(end.ended and not end.peer.outbox.data for end in (self.app, self.compositor))
 
     def pass_requests(self, now_s: float) -> bool:
-        """Like `pass_events`, returns whether a deadline may have changed."""
+        """Like `pass_events`, returns whether a deadline may have changed: any request can."""
         data = self.app.receive()
         self.compositor.send(data)
         if self.connection:

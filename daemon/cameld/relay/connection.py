@@ -67,7 +67,7 @@ class WaylandConnection:
         self._partial_request = data[dispatch(data, self._on_request) :]
 
     def postpone(self, data: bytes, now_s: float) -> bool:
-        """If these events are all moves, pass them on as they are. If not, give them to `events`.
+        """Keep these events to read later, if they are all moves. Returns whether they were.
 
         Call only before the pacer's `postpones_until_s`.
         """

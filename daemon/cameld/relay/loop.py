@@ -76,10 +76,10 @@ class Relay:
                 for fd, events in ready:
                     if fd not in ends:
                         self._serve_other(fd, now_s)
-                        deadline_s, changed = now_s, True
+                        deadline_s, changed = now_s, True  # so that the next is worked out afresh
                         continue
                     client, end, pass_on = ends[fd]
-                    if events != EPOLLIN and events & EPOLLOUT:
+                    if events & EPOLLOUT:
                         end.flush()
                     if events != EPOLLOUT and pass_on(now_s):
                         changed = True

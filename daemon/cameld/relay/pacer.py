@@ -127,6 +127,7 @@ class Pacer:
     def tick(self, now_s: float) -> None:
         """Call at `deadline_s`, and after the daemon has said something."""
         self.catch_up()
+        self.has_moved = False
         if self._gesture:
             self._review(self._gesture, now_s)
 
