@@ -48,8 +48,8 @@ def headline(result: Result) -> str:
 
 def conditions(result: Result) -> str:
     return (
-        "That is for a stock browser behind the relay on Wayland, a 60 Hz display, and a user who "
-        f"has calibrated. Before calibration the saving is "
+        "That is for a stock browser behind the relay on Wayland, Linux 6.10 or later, a 60 Hz "
+        "display, and a user who has calibrated. Before calibration the saving is "
         f"{percent(result['uncalibrated']['saving'])}. The CPU time of the relay and the daemon "
         "is charged, and a user who wants nearly every frame gets no relay and saves nothing. "
         "The boards and the users are simulated, and the pages' work was measured in "
