@@ -11,6 +11,7 @@ from camel_lab.browsers.profiling import plan
 from camel_lab.browsers.profiling.quota import cpu_hierarchy
 from camel_lab.browsers.reference import pacing
 from camel_lab.replay import compare
+from camel_lab.replay.inputs import Recording
 from camel_lab.traces import DEMO, measurements, read_gestures
 from cameld import paths
 from cameld.chromium.gestures import Stroke
@@ -98,7 +99,7 @@ def test_the_shipped_scrolls_cost_less_at_half_the_rate():
 
 def test_the_reference_client_plays_every_kind_through_the_real_daemon(pages):
     gestures = list({gesture.kind: gesture for gesture in read_gestures(DEMO)}.values())
-    result = compare.compare(gestures, str(pages / "good.html"), None, None)
+    result = compare.compare([Recording("demo", gestures)], pages / "good.html", None, None)
     assert {row["kind"] for row in result["gestures"]} == {"scroll", "fling", "pinch"}
     assert result["decisions"] >= 2 * len(gestures)
     assert all(
