@@ -1,3 +1,5 @@
+import time as real_time
+
 import pytest
 
 from cameld.hardware import limit, speed
@@ -44,3 +46,8 @@ def start(tree, journal_dir, time):
     yield start
     for machine in machines:
         machine.close()
+
+
+@pytest.fixture
+def forbid_sleep(monkeypatch):
+    return lambda: monkeypatch.setattr(real_time, "sleep", lambda _: pytest.fail("it slept"))
