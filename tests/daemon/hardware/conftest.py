@@ -5,6 +5,7 @@ import pytest
 from cameld.hardware import limit, speed
 from cameld.hardware.machine import Machine
 from support.kernel import Kernel, Time
+from support.limits import case
 from support.sysfs import make_tree
 
 
@@ -51,3 +52,8 @@ def start(tree, journal_dir, time):
 @pytest.fixture
 def forbid_sleep(monkeypatch):
     return lambda: monkeypatch.setattr(real_time, "sleep", lambda _: pytest.fail("it slept"))
+
+
+@pytest.fixture
+def boosted(tmp_path, monkeypatch):
+    return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)

@@ -61,11 +61,6 @@ def test_how_a_cap_read_under_heat_is_not_taken_for_ours_later(kernel, start, ti
     assert kernel.requests[CAP] == 600_000
 
 
-@pytest.fixture
-def boosted(tmp_path, monkeypatch):
-    return Kernel(case("rk3566-boost-unreached", tmp_path)[0], monkeypatch)
-
-
 @pytest.mark.parametrize("whose", ["operator", "firmware"])
 def test_a_cap_that_shuts_out_just_boost_is_neither_lost_nor_kept(boosted, start, time, whose):
     if whose == "operator":
