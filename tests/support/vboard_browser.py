@@ -21,9 +21,12 @@ class Browser:
         pids = board.run(f"cd {FOLDER}; cat browser.pid renderer.pid host.pid").split()
         self.pid, self.renderer_pid, self.host_pid = pids
 
+    def touch(self):
+        self._board.run(f"touch {FOLDER}/finger")
+
     def scroll(self):
         """Put the finger down, and wait until the daemon has acted."""
-        self._board.run(f"touch {FOLDER}/finger")
+        self.touch()
         until(lambda: self.renderer_cpus() in CLUSTERS and limits(self._board) != UNLIMITED, True)
         return self
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.vboard import CPUS, UNLIMITED, limits, status, unit, until
-from support.vboard_browser import ALL_CPUS, CLUSTERS
+from support.vboard_browser import ALL_CPUS, CLUSTERS, Browser
 
 pytestmark = pytest.mark.vboard
 
@@ -35,6 +35,17 @@ def test_the_browser_is_confined_with_its_renderer_inside_its_users_scope(board,
 
 def test_a_browser_started_any_other_way_is_placed_by_affinity(board, browser):
     assert browser.renderer_cgroup().endswith("/test-browser.service")
+    browser.lift()
+    assert browser.is_released()
+
+
+def test_an_energy_aware_kernel_gets_parked_big_cores_and_a_free_browser(board):
+    board.run("echo 1 >/proc/sys/kernel/sched_energy_aware")
+    browser = Browser(board)
+    browser.touch()
+    until(lambda: limits(board)["big"], (200_000, 200_000))
+    assert limits(board)["little"] != UNLIMITED["little"]
+    assert browser.renderer_cpus() == ALL_CPUS
     browser.lift()
     assert browser.is_released()
 
