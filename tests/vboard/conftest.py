@@ -24,7 +24,8 @@ _RESET = f"""
     done
     rm -f /etc/default/cpufrequtils
     # A browser is then confined as well as capped, so that there is the most to undo.
-    echo 0 >/proc/sys/kernel/sched_energy_aware
+    aware=/proc/sys/kernel/sched_energy_aware
+    if [ "$(<$aware)" = 1 ]; then echo 0 >$aware; fi
     echo 1 >{CHARGER}; echo 80 >{BATTERY}
     shipped=/usr/lib/cameld/cameld.toml
     # Starting the daemon is slow here, so it is left running if it has nothing to forget.
