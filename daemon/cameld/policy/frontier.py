@@ -3,7 +3,7 @@
 A lower frame rate lowers the load, and the kernel's governor lowers the clock to match. That is
 most of the saving. But a browser's frames are uneven, and at a low clock one heavy frame stalls the
 page before the governor has noticed. The governor then overshoots, and moves threads to big cores,
-where the same work costs two to four times the energy.
+where the same work can cost several times the energy.
 
 So the lower levels hold the slowest cluster in a band of clocks. The floor is high enough that a
 heavy frame does not stall, and the cap stops the overshoot. How the browser is kept there depends
